@@ -40,8 +40,9 @@ def bare_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a step that only kernels call, into its callers."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """Compile a step that only kernels call, into its callers. It makes and returns no array."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _compile(function, forceinline=True, _nrt=False, **wrappers)
 
 
 @kernel

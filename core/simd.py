@@ -6,7 +6,7 @@ Integers wrap on overflow. Arrays must be C-contiguous and are addressed by flat
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -22,6 +22,11 @@ Vector = Any
 
 LANES = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
 ROWS = 8
+BLOCK = ROWS * LANES
+IN_ORDER = tuple(range(ROWS))
+"""What `spread` takes for consecutive values."""
+SAME = (0,) * ROWS
+"""What `spread` takes for one value in every row."""
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
@@ -56,13 +61,16 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, LANES)(None))
 
 
+def _shuffle(builder: Any, row: Any, lanes: Iterable[int]) -> Any:
+    return builder.shuffle_vector(row, row, ir.VectorType(_INDEX, LANES)(list(lanes)))
+
+
 def _rows(builder: Any, value: Any) -> _Rows:
     return list(cgutils.unpack_tuple(builder, value))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    element = arguments[0].type.element
-    suffix = f"v{LANES}{element.intrinsic_name}"
+    suffix = f"v{arguments[0].type.count}{arguments[0].type.element.intrinsic_name}"
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
     return builder.call(function, arguments)
@@ -115,6 +123,8 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, mask: bool = False) -> A
         for kind, value in zip(signature.args, values, strict=True):
             if isinstance(kind, _VectorType):
                 columns.append(_rows(builder, value) * (count // kind.rows))
+            elif kind == types.none:
+                columns.append([None] * count)
             else:
                 columns.append(
                     [_repeat(builder, context.cast(builder, value, kind, dtype))] * count
@@ -146,9 +156,11 @@ _define(operator.mul, _multiply)
 _define(operator.truediv, _arithmetic("div"))
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.or_, ir.IRBuilder.or_)
+_define(operator.xor, ir.IRBuilder.xor)
 _define(operator.lshift, ir.IRBuilder.shl)
 _define(operator.rshift, ir.IRBuilder.ashr)
 _define(operator.lt, _less, mask=True)
+_define(operator.gt, lambda builder, x, y: _less(builder, y, x), mask=True)
 _define(abs, _absolute)
 
 
@@ -174,6 +186,49 @@ def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
 def sqrt(_: Any, x: Any) -> Any:
     """The square root of each lane."""
     return _lanewise(lambda builder, row: _call(builder, "sqrt", row.type, row), x)
+
+
+@intrinsic
+def add_squares(_: Any, x: Any, centre: Any, reach: Any, scale: Any, total: Any) -> Any:
+    """`total + (max(|x - centre| - reach, 0) * scale) ** 2`; `reach` and `scale` may be None.
+
+    The operators could say the same, but they would finish each step for all rows first, which
+    needs more registers than AVX2 has.
+    """
+
+    def emit(builder: Any, x: Any, centre: Any, reach: Any, scale: Any, total: Any) -> Any:
+        gap = _subtract(builder, x, centre)
+        if reach is not None:
+            gap = _subtract(builder, _absolute(builder, gap), reach)
+            gap = _maximum(builder, gap, gap.type(None))
+        if gap.type != total.type:
+            gap = (builder.fptrunc if _is_float(gap) else builder.sitofp)(gap, total.type)
+        if scale is not None:
+            gap = _multiply(builder, gap, scale)
+        return _add(builder, total, _multiply(builder, gap, gap))
+
+    return _lanewise(emit, x, centre, reach, scale, total)
+
+
+@intrinsic
+def add_two_squares(_: Any, x: Any, centre: Any, reach: Any, scale: Any, total: Any) -> Any:
+    """`add_squares` for both 16-bit halves of each int32. A scale counts in 65,536ths."""
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+
+    # Spelled so that LLVM finds its 16-bit instructions, such as pmulhw and pmaddwd.
+    def emit(builder: Any, *rows: Any) -> Any:
+        x, centre, reach, scale = (row and builder.bitcast(row, narrow) for row in rows[:-1])
+        gap = builder.sub(x, centre)
+        if reach is not None:
+            gap = _call(builder, "usub.sat", narrow, _absolute(builder, gap), reach)
+        if scale is not None:
+            product = builder.mul(builder.sext(gap, wide), builder.sext(scale, wide))
+            gap = builder.trunc(builder.lshr(product, wide(16)), narrow)
+        squares = builder.mul(*[builder.sext(gap, wide)] * 2)
+        halves = [_shuffle(builder, squares, range(first, 2 * LANES, 2)) for first in (0, 1)]
+        return builder.add(rows[-1], builder.add(*halves))
+
+    return _lanewise(emit, x, centre, reach, scale, total)
 
 
 # Conversions
@@ -214,17 +269,13 @@ def reinterpret(_: Any, x: Any, like: Any) -> Any:
 # Memory
 
 
-def _shift(builder: Any, data: Any, offset: Any, step: int) -> Any:
-    return builder.gep(builder.gep(data, [offset]), [_INDEX(step)])
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any, step: int) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, step: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return _shift(builder, data, values[1], step)
+    return builder.gep(builder.gep(data, [values[1]]), [step])
 
 
 def _row_address(context: Any, builder: Any, signature: Any, values: Any, row: int) -> Any:
-    address = _address(context, builder, signature, values, row * LANES)
+    address = _address(context, builder, signature, values, _LONG(row * LANES))
     return builder.bitcast(address, _row_type(signature.args[0].dtype).as_pointer())
 
 
@@ -248,17 +299,53 @@ def load_block(_: Any, array: Any, offset: Any) -> Any:
     return _loader(array, ROWS)
 
 
+def _nothing(*arguments: Any) -> Any:
+    return types.none(types.none, *arguments), lambda context, *_: context.get_dummy_value()
+
+
 @intrinsic
-def spread(_: Any, array: Any, offset: Any) -> Any:
-    """A block whose row r holds the value at `offset + r` in every lane."""
+def load_tile(_: Any, array: Any, offset: Any) -> Any:
+    """`ROWS` consecutive values, repeated to fill a row. None gives None."""
+    if array == types.none:
+        return _nothing(offset)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scalars = [
-            builder.load(_address(context, builder, signature, values, row)) for row in range(ROWS)
-        ]
-        return _pack(builder, [_repeat(builder, scalar) for scalar in scalars])
+        tile = ir.VectorType(_row_type(array.dtype).element, ROWS).as_pointer()
+        address = builder.bitcast(_address(context, builder, signature, values, _LONG(0)), tile)
+        row = _shuffle(builder, builder.load(address, align=1), IN_ORDER * (LANES // ROWS))
+        return _pack(builder, [row])
 
-    return _VectorType(array.dtype, ROWS)(array, types.intp), generate
+    return _VectorType(array.dtype, 1)(array, types.intp), generate
+
+
+@intrinsic
+def places(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    """A tuple of `i // ROWS * width + i % ROWS`, for `ROWS` consecutive indices i of an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def place(row: int) -> Any:
+            address = _address(context, builder, signature, values, _LONG(row))
+            i = builder.zext(builder.load(address), _LONG)
+            start = builder.mul(builder.udiv(i, _LONG(ROWS)), values[2])
+            return builder.add(start, builder.urem(i, _LONG(ROWS)))
+
+        return _pack(builder, [place(row) for row in range(ROWS)])
+
+    return types.UniTuple(types.int64, ROWS)(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def spread(_: Any, array: Any, offset: Any, rows: Any) -> Any:
+    """A block whose row r holds the value at `offset + rows[r]` in every lane. None gives None."""
+    if array == types.none:
+        return _nothing(offset, rows)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        steps = _rows(builder, values[2])
+        addresses = [_address(context, builder, signature, values, step) for step in steps]
+        return _pack(builder, [_repeat(builder, builder.load(each)) for each in addresses])
+
+    return _VectorType(array.dtype, ROWS)(array, types.intp, rows), generate
 
 
 @intrinsic
@@ -270,6 +357,21 @@ def store(_: Any, array: Any, offset: Any, x: Any) -> Any:
             builder.store(row, _row_address(context, builder, signature, values, number), align=1)
 
     return types.void(array, types.intp, x), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Send for the cache line of a value. An offset outside the array does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, _LONG(0))
+        arguments = builder.bitcast(address, cgutils.voidptr_t), _INDEX(0), _INDEX(3), _INDEX(1)
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments
+        )
+
+    return types.void(array, types.intp), generate
 
 
 def _filler(value: Any, count: int) -> Any:
@@ -289,37 +391,6 @@ def full(_: Any, value: Any) -> Any:
 def full_block(_: Any, value: Any) -> Any:
     """A block with one value everywhere."""
     return _filler(value, ROWS)
-
-
-@intrinsic
-def add_squared_gaps(
-    _: Any, total: Any, x: Any, centres: Any, reaches: Any, offset: Any, scales: Any, column: Any
-) -> Any:
-    """Add `(max(|x - spread(centres)| - spread(reaches), 0) * scales[column]) ** 2` to a block.
-
-    `reaches` and `scales` may be None. The operators could say the same, but they would finish
-    each step for all rows first, which needs more registers than AVX2 has.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def repeated(array: int, at: int, step: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            return _repeat(builder, builder.load(_shift(builder, data, values[at], step)))
-
-        sums, (row,) = _rows(builder, values[0]), _rows(builder, values[1])
-        for r, before in enumerate(sums):
-            gap = _subtract(builder, row, repeated(2, 4, r))
-            if reaches != types.none:
-                gap = _subtract(builder, _absolute(builder, gap), repeated(3, 4, r))
-                gap = _maximum(builder, gap, gap.type(None))
-            if gap.type != before.type:
-                gap = (builder.fptrunc if _is_float(gap) else builder.sitofp)(gap, before.type)
-            if scales != types.none:
-                gap = _multiply(builder, gap, repeated(5, 6, 0))
-            sums[r] = _add(builder, before, _multiply(builder, gap, gap))
-        return _pack(builder, sums)
-
-    return total(total, x, centres, reaches, types.intp, scales, types.intp), generate
 
 
 # Across rows and lanes
@@ -355,6 +426,29 @@ def row_bits(_: Any, mask: Any) -> Any:
         return reduce(builder.or_, (builder.shl(flag, _LONG(r)) for r, flag in enumerate(flags)))
 
     return _across(types.int64, emit, mask)
+
+
+@intrinsic
+def tile_bits(_: Any, mask: Any) -> Any:
+    """An integer whose bit r says whether a comparison holds in lane r of any tile of a row."""
+
+    def emit(builder: Any, rows: _Rows) -> Any:
+        bits = builder.zext(builder.bitcast(rows[0], ir.IntType(LANES)), _LONG)
+        tiles = (builder.lshr(bits, _LONG(first)) for first in range(0, LANES, ROWS))
+        return builder.and_(reduce(builder.or_, tiles), _LONG(2**ROWS - 1))
+
+    return _across(types.int64, emit, mask)
+
+
+@intrinsic
+def fan(_: Any, row: Any) -> Any:
+    """A block in whose row r each tile repeats its own lane r. With `load_tile`, all pairs meet."""
+
+    def emit(builder: Any, rows: _Rows) -> Any:
+        lanes = ([lane - lane % ROWS + r for lane in range(LANES)] for r in range(ROWS))
+        return _pack(builder, [_shuffle(builder, rows[0], each) for each in lanes])
+
+    return _across(_VectorType(row.dtype, ROWS), emit, row)
 
 
 @intrinsic

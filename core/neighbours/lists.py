@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.jit import kernel
+from core.neighbours.best import ranked
 from core.neighbours.options import Algorithm
 from core.neighbours.points import TURN, Points, place
 from core.neighbours.search import Batch, search
-from core.simd import LANES
+from core.simd import LANES, convert, prefetch, reinterpret, sqrt, store
 from core.work import SERIAL, Work
 
 _SPARSE = 6
@@ -29,11 +30,7 @@ def nearest(
     k, d = distances.shape[1], len(periods)
 
     def consume(batch: Batch) -> None:
-        # On a little-endian machine an int64 key is a frame followed by a squared distance.
-        words = batch.keys.view(np.float32).reshape(*batch.keys.shape, -1)
-        _scatter(batch.frames, np.sqrt(words[:, :k, :, -1]), batch.step, np.asarray(distances))
-        if indices is not None:
-            _scatter(batch.frames, batch.keys.astype(np.int32), 1, np.asarray(indices))
+        _scatter(*batch, np.asarray(distances), None if indices is None else np.asarray(indices))
 
     def fill(points: Points) -> None:
         search(points, k, consume, algorithm=algorithm, indices=indices is not None, work=work)
@@ -58,11 +55,26 @@ def nearest(
 
 @kernel
 def _scatter(
-    frames: NDArray[np.int32], values: NDArray[Any], factor: float, out: NDArray[Any]
+    frames: NDArray[np.int32],
+    keys: NDArray[Any],
+    step: float,
+    distances: NDArray[Any],
+    indices: NDArray[np.int32] | None,
 ) -> None:
+    k = distances.shape[1]
+    lengths = np.empty((k, LANES), distances.dtype)
     for group in range(len(frames)):
+        # Frames lie all over the output, so the next group's rows are sent for in good time.
+        for frame in frames[min(group + 1, len(frames) - 1)]:
+            prefetch(distances, frame * k)
+            prefetch(distances, frame * k + k - 1)
+        for rank in range(k):
+            steps = sqrt(reinterpret(ranked(keys, group, rank), np.float32))
+            store(lengths, rank * LANES, convert(convert(steps, np.float64) * step, lengths))
         for lane in range(LANES):
             if frames[group, lane] >= 0:
                 frame = np.uint32(frames[group, lane])
-                for rank in range(out.shape[1]):
-                    out[frame, rank] = values[group, rank, lane] * factor
+                for rank in range(k):
+                    distances[frame, rank] = lengths[rank, lane]
+                    if indices is not None:
+                        indices[frame, rank] = keys[group, rank, lane]

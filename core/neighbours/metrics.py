@@ -2,7 +2,8 @@
 
 A metric is a named tuple with a static method `squares`. That takes queries shaped (columns,
 LANES) and points shaped (nodes, columns, 8), and gives the squared distances from each query to
-one node's eight points. The VP tree asks nothing more of it than the triangle inequality.
+eight points: a node's own if `rows` is `IN_ORDER`, or else those at these `places` from it. The VP
+tree asks nothing more of a metric than the triangle inequality.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +13,9 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from core.jit import inline
-from core.simd import LANES, ROWS, Vector, add_squared_gaps, full_block, load, minimum
+from core.simd import LANES, ROWS, SAME, Vector, add_squares, full_block, load, minimum, spread
+
+Rows = tuple[int, ...]
 
 
 @inline
@@ -21,14 +24,18 @@ def squared_gaps(
     centres: NDArray[Any],
     reaches: NDArray[Any] | None,
     node: int,
+    rows: Rows,
     scales: NDArray[np.float32] | None,
     columns: int,
 ) -> Vector:
-    """Over the first columns: to a node's eight points or, given `reaches`, to its eight boxes."""
+    """Over the first columns: to eight points or, given `reaches`, to eight boxes."""
     total = full_block(np.float32(0))
     for j in range(columns):
         at = (node * len(queries) + j) * ROWS
-        total = add_squared_gaps(total, load(queries, j * LANES), centres, reaches, at, scales, j)
+        reach, scale = spread(reaches, at, rows), spread(scales, j, SAME)
+        total = add_squares(
+            load(queries, j * LANES), spread(centres, at, rows), reach, scale, total
+        )
     return total
 
 
@@ -39,9 +46,11 @@ class Flat(NamedTuple):
     """Each column's step, as a fraction of the longest; None where all are equal."""
 
     @staticmethod
-    def squares(metric: "Flat", queries: NDArray[Any], points: NDArray[Any], node: int) -> Vector:
+    def squares(
+        metric: "Flat", queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
+    ) -> Vector:
         """See the module."""
-        return squared_gaps(queries, points, None, node, metric.scales, len(queries))
+        return squared_gaps(queries, points, None, node, rows, metric.scales, len(queries))
 
 
 class Rigid(NamedTuple):
@@ -51,24 +60,31 @@ class Rigid(NamedTuple):
     """The columns before the quaternion."""
 
     @staticmethod
-    def squares(metric: "Rigid", queries: NDArray[Any], points: NDArray[Any], node: int) -> Vector:
+    def squares(
+        metric: "Rigid", queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
+    ) -> Vector:
         """See the module."""
-        same = opposite = squared_gaps(queries, points, None, node, None, metric.positions)
+        same = opposite = squared_gaps(queries, points, None, node, rows, None, metric.positions)
         for j in range(metric.positions, len(queries)):
-            at, row = (node * len(queries) + j) * ROWS, load(queries, j * LANES)
-            same = add_squared_gaps(same, row, points, None, at, None, j)
-            opposite = add_squared_gaps(opposite, 0 - row, points, None, at, None, j)
+            x, others = (
+                load(queries, j * LANES),
+                spread(points, (node * len(queries) + j) * ROWS, rows),
+            )
+            same = add_squares(x, others, None, None, same)
+            opposite = add_squares(0 - x, others, None, None, opposite)
         return minimum(same, opposite)
 
 
 Metric = Flat | Rigid
 
 
-def squares(metric: Any, queries: NDArray[Any], points: NDArray[Any], node: int) -> Vector:
+def squares(
+    metric: Any, queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
+) -> Vector:
     """In a kernel, the metric's own method."""
 
 
-def _squares(metric: Any, queries: Any, points: Any, node: Any) -> Any:
+def _squares(metric: Any, queries: Any, points: Any, node: Any, rows: Any) -> Any:
     return metric.instance_class.squares
 
 

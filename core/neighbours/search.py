@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     frames: NDArray[np.int32]
     """Shaped (groups, LANES). -1 marks a lane without a frame."""
     keys: NDArray[Any]
-    """Shaped (groups, at least k, LANES), nearest first; see `scan`. Lengths are in `step`s."""
+    """Shaped (groups, at least k, LANES), nearest first; see `best`. Lengths are in `step`s."""
     step: float
 
 

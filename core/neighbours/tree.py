@@ -13,6 +13,7 @@ from core.jit import inline, kernel
 from core.neighbours.metrics import Flat, Metric
 from core.neighbours.options import Algorithm
 from core.neighbours.points import Points
+from core.neighbours.sketch import ROOMY, Sketch, sketch
 from core.neighbours.vantage import enclose, key_by_distance
 from core.simd import LANES, ROWS, full, load, store, where
 from core.work import SERIAL, Work
@@ -36,6 +37,7 @@ class Tree(NamedTuple):
     levels: NDArray[np.int64]
     """Where each level starts in `centres`, from the leaves' parents up to the root."""
     metric: Metric
+    sketch: Sketch | None
 
 
 def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Work) -> Tree:
@@ -44,7 +46,8 @@ def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Wor
     d, n = coordinates.shape
     scales = (points.steps / points.steps.max()).astype(np.float32)
     vantage = algorithm == "vptree" or metric is not None
-    metric = metric or Flat(None if scales.min() == 1 else scales)
+    flat = Flat(None if scales.min() == 1 and d <= ROOMY else scales)
+    metric = metric or flat
     # A key is a coordinate in its upper half and a frame in its lower half.
     keys = np.arange(n, dtype=np.int64)
     if algorithm != "naive" and d == 1 and not vantage:
@@ -65,13 +68,14 @@ def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Wor
     filling = work.part(0) if n > _SUBTREE else SERIAL
     filling.map(lambda j: _fill(coordinates[j], j, *arrays), range(d))
     if not vantage:
-        return Tree(frames, leaves, centres, reaches, None, levels, metric)
+        coarse = sketch(leaves, centres, reaches, flat.scales)
+        return Tree(frames, leaves, centres, reaches, None, levels, metric, coarse)
     radii = np.zeros((levels[-1], ROWS), np.float32)
     for level, first in enumerate(levels[:-1]):
         size = ROWS ** (level + 1)
         enclose(coordinates, metric, frames[:n], size, centres[first:], radii[first:])
         work.advance()
-    return Tree(frames, leaves, centres, None, radii, levels, metric)
+    return Tree(frames, leaves, centres, None, radii, levels, metric, None)
 
 
 def _order(

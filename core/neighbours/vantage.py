@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from core.jit import kernel
 from core.neighbours.metrics import Metric, squares
-from core.simd import LANES, ROWS, least_row, store
+from core.simd import IN_ORDER, LANES, ROWS, least_row, store
 
 
 @kernel
@@ -25,7 +25,7 @@ def _squares_from(
         for j in range(d):
             for lane in range(LANES):
                 others[j, lane] = coordinates[j, frames[min(start + lane, n - 1)]]
-        store(out, start, least_row(squares(metric, others, point, 0)))
+        store(out, start, least_row(squares(metric, others, point, 0, IN_ORDER)))
     return out[:n]
 
 

@@ -1,12 +1,19 @@
+import os
+import platform
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from math import tau
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 from core.neighbours.lists import nearest
 from core.neighbours.metrics import Rigid
 from core.neighbours.points import Points, place
 from core.neighbours.search import Exclusion, search
+from core.simd import LANES
 from core.work import Work
 
 
@@ -24,6 +31,12 @@ DATA = {
     "shifted": lambda rng, shape: rng.normal(0, 30, shape) + 360 * rng.integers(-9, 9, shape),
     "seam": lambda rng, shape: (rng.normal(180, 3, shape) + 180) % 360 - 180,
     "float32": lambda rng, shape: (1000 + rng.standard_cauchy(shape)).astype("f4").astype(float),
+    "wells of all widths": lambda rng, shape: (
+        rng.uniform(-180, 180, (6, shape[1]))[well := rng.integers(6, size=shape[0])]
+        + rng.normal(size=shape) * 10.0 ** (well[:, None] - 4)
+    ),
+    "a few 16-bit steps wide": lambda rng, shape: rng.uniform(0, 40 * 360 / 2**16, shape),
+    "opposite": lambda rng, shape: rng.integers(2, size=shape) * 180 + rng.normal(0, 0.01, shape),
     "identical": lambda rng, shape: np.full(shape, 5.0),
 }
 PERIODS = {
@@ -54,6 +67,25 @@ def test_search_equals_brute_force(data, space, algorithm):
         np.testing.assert_allclose(distances, np.sort(truth)[:, :k], **slack)
         np.testing.assert_allclose(np.take_along_axis(truth, indices, 1), distances, **slack)
         assert all(len(set(row)) == k for row in indices)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 features")
+def test_the_other_simd_width_gives_the_same_distances(tmp_path):
+    # LLVM goes by a feature's last mention, so 16 lanes can be tried on a processor without them.
+    features = "+sse4.2" + ",+avx512f,-avx512f" * (LANES == 8)
+    x = np.random.default_rng(6).vonmises(0, 1, (3001, 5))
+    np.save(tmp_path / "x.npy", x)
+    program = f"""
+import numpy as np
+from core.neighbours.lists import LANES, nearest
+assert LANES != {LANES}
+nearest(np.load("x.npy"), np.full(5, 2 * np.pi), found := np.empty((3001, 20)))
+np.save("found.npy", found)
+"""
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    expected = cKDTree(x % tau, boxsize=tau).query(x % tau, 21)[0][:, 1:]
+    np.testing.assert_allclose(np.load(tmp_path / "found.npy"), expected, rtol=1e-6)
 
 
 def test_threads_do_not_change_the_answer():
