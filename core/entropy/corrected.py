@@ -66,7 +66,7 @@ def corrected(task: Task, work: Work) -> Estimate:
     weights = np.r_[rank_weights(near), np.zeros(max(task.k - near, 0))]
     x = to_turns(distinct.points)
     model = fit(x, periodic=distinct.points.coordinates.dtype == np.int32, work=work.part(0))
-    densities, labels = model.describe(x)
+    densities, labels = model.describe(x, work.part(0))
     runs = np.searchsorted(np.cumsum(task.runs), distinct.frames, side="right")
     sample = _Sample(distinct, model, densities, labels, find_memory(model, x, labels), runs)
     exclusion = sample.exclusion(n, len(weights))

@@ -38,24 +38,24 @@ def fit(x: Floats, *, periodic: bool, work: Work) -> Model:
         centre, scales = train.mean(axis=1), 1 / (train.std(axis=1) + np.float32(1e-12))
 
     def grow(columns: list[int]) -> tuple[list[int], Mixture, float]:
-        work.advance()
         wraps = np.full(len(columns), periodic, np.float32)
         return columns, *_grow(
             train[columns], test[columns], wraps, centre[columns], scales[columns]
         )
 
-    factors = []
-    for columns in _join(links, list(range(len(x))), len(x)):
+    def settle(columns: list[int]) -> list[tuple[list[int], Mixture]]:
         fits = [grow(columns)]
         wells, widths = len(fits[0][1].weights), fits[0][1].widths
         # The wells of several torsions multiply, and can be more than one mixture can learn.
         if len(columns) > 2 and (wells > 12 or widths.max(axis=1) @ fits[0][1].weights > 0.2):
-            apart = [grow(few) for few in _join(links, columns, 2)]
+            apart = work.map(grow, _join(links, columns, 2))
             fits = apart if sum(each[2] for each in apart) > fits[0][2] else fits
         for few, mixture, _ in fits:
             improve(mixture, x[few], 2)
-            factors.append((few, mixture))
-    return Model(factors)
+        return [(few, mixture) for few, mixture, _ in fits]
+
+    sets = _join(links, list(range(len(x))), len(x))
+    return Model([factor for factors in work.map(settle, sets) for factor in factors])
 
 
 def dependence(x: Floats) -> NDArray[np.float64]:
@@ -131,6 +131,26 @@ def _score(mixture: Mixture, x: Floats, floor: float) -> float:
 
 
 @summing_kernel
+def _approach(
+    x: Floats, wraps: Floats, scales: Floats, frame: int, nearest: Floats, out: Floats
+) -> np.float32:
+    """The squared distances to the nearest centre if this frame were one too, and their sum."""
+    d, n = x.shape
+    for i in range(n):
+        out[i] = 0
+    for j in range(d):
+        origin, periodic, scale = x[j, frame], wraps[j], scales[j]
+        for i in range(n):
+            gap = wrap(x[j, i] - origin, periodic) * scale
+            out[i] += gap * gap
+    total = np.float32(0)
+    for i in range(n):
+        out[i] = min(out[i], nearest[i])
+        total += out[i]
+    return total
+
+
+@summing_kernel
 def _scatter(x: Floats, wraps: Floats, scales: Floats, wells: int) -> Mixture:
     """Round wells about frames that lie far apart, by greedy k-means++."""
     d, n = x.shape
@@ -141,20 +161,10 @@ def _scatter(x: Floats, wraps: Floats, scales: Floats, wells: int) -> Mixture:
     for well in range(wells):
         least = np.inf
         for draw in _DRAWS[well]:
-            frame, left = 0, draw * total
+            frame, left = np.int64(0), draw * total
             while frame < n - 1 and left > nearest[frame]:
                 frame, left = frame + 1, left - nearest[frame]
-            for i in range(n):
-                trial[i] = 0
-            for j in range(d):
-                origin, periodic, scale = x[j, frame], wraps[j], scales[j]
-                for i in range(n):
-                    gap = wrap(x[j, i] - origin, periodic) * scale
-                    trial[i] += gap * gap
-            remaining = np.float32(0)
-            for i in range(n):
-                trial[i] = trial[i] if trial[i] < nearest[i] else nearest[i]
-                remaining += trial[i]
+            remaining = _approach(x, wraps, scales, int(frame), nearest, trial)
             if remaining < least:
                 least, kept, trial = float(remaining), trial, kept
                 for j in range(d):

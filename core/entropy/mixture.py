@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import erf
 
 from core.jit import inline, kernel, summing_kernel
+from core.simd import LANES, full, load, maximum, store, where
 
 Floats = NDArray[np.float32]
 
@@ -73,6 +74,19 @@ def _residual(mixture: Mixture, well: int, j: int, offsets: Floats, size: int, o
             out[i] -= slope * offsets[earlier, i]
 
 
+@inline
+def _likeliest(shares: Floats, size: int, top: Floats, label: NDArray[np.int32]) -> None:
+    """Left to itself the compiler uses masked stores here, which some processors are slow at."""
+    for i in range(0, size, LANES):
+        highest, likeliest = full(np.float32(-3e38)), full(np.int32(0))
+        for well in range(len(shares)):
+            share = load(shares, well * _BLOCK + i)
+            likeliest = where(share > highest, well, likeliest)
+            highest = maximum(share, highest)
+        store(top, i, highest)
+        store(label, i, likeliest)
+
+
 @summing_kernel
 def expect(
     mixture: Mixture, x: Floats, moments: NDArray[np.float64]
@@ -91,18 +105,13 @@ def expect(
             inside = math.erf(0.5 / (np.sqrt(2) * width)) if mixture.wraps[j] else 1.0
             height -= np.log(np.sqrt(2 * np.pi) * width * inside)
         heights[well] = height
-    exponents, factors, labels = (
-        np.empty(n, np.float32),
-        np.empty(n, np.float32),
-        np.empty(n, np.int32),
-    )
+    exponents, labels = np.empty(n + LANES, np.float32), np.empty(n + LANES, np.int32)
+    factors = np.zeros(n, np.float32)
     shares, offsets = np.empty((wells, _BLOCK), np.float32), np.ones((d + 1, _BLOCK), np.float32)
     scratch = np.empty(_BLOCK, np.float32)
     for start in range(0, n, _BLOCK):
         size = min(_BLOCK, n - start)
-        top, total, label = exponents[start:], factors[start:], labels[start:]
-        for i in range(size):
-            top[i], total[i], label[i] = -3e38, 0, 0
+        top, total = exponents[start:], factors[start:]
         for well in range(wells):
             _offsets(mixture, well, x, start, size, offsets)
             for i in range(size):
@@ -113,9 +122,7 @@ def expect(
                 for i in range(size):
                     scaled = wrap(scratch[i], wraps) * scale
                     shares[well, i] -= scaled * scaled
-            for i in range(size):
-                label[i] = well if shares[well, i] > top[i] else label[i]
-                top[i] = shares[well, i] if shares[well, i] > top[i] else top[i]
+        _likeliest(shares, size, top, labels[start:])
         for well in range(wells):
             for i in range(size):
                 shares[well, i] = _exp(shares[well, i] - top[i])
@@ -132,7 +139,7 @@ def expect(
                     for i in range(size):
                         moment += scratch[i] * offsets[other, i]
                     moments[well, j, other] += moment
-    return exponents, factors, labels
+    return exponents[:n], factors, labels[:n]
 
 
 @summing_kernel

@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from core.entropy.mixture import Floats, Mixture, compose, log_density, remember
 from core.jit import kernel
 from core.neighbours.points import TURN, Points
+from core.work import SERIAL, Work
 
 _POOL = 1 << 21
 
@@ -34,9 +35,9 @@ class Model(NamedTuple):
 
     factors: list[tuple[list[int], Mixture]]
 
-    def describe(self, x: Floats) -> tuple[Floats, Labels]:
+    def describe(self, x: Floats, work: Work = SERIAL) -> tuple[Floats, Labels]:
         """ln of the density at each frame, and its likeliest well in each factor."""
-        parts = [log_density(mixture, x[columns]) for columns, mixture in self.factors]
+        parts = work.map(lambda each: log_density(each[1], x[each[0]]), self.factors)
         return sum((part[0] for part in parts[1:]), parts[0][0]), [part[1] for part in parts]
 
     def residuals(self, x: Floats, labels: Labels, frames: NDArray[np.intp]) -> Floats:
