@@ -108,6 +108,8 @@ class Server:
         self.environment = os.environ | {
             f"CONFORMETRY_{name.upper()}": str(value) for name, value in settings.items()
         }
+        # With this, as in many containers, each start would compile every module anew.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self.environment["XDG_STATE_HOME"] = str(folder)
         self.log.parent.mkdir(exist_ok=True)
 

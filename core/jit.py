@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,13 +16,15 @@ from core.fingerprint import fingerprint
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE = Path(os.environ.get("CONFORMETRY_CACHE_DIR") or user_cache_path("conformetry"))
+_DECORATING = Lock()
 
 
 def _compile(function: Function, **options: Any) -> Function:
     # numba reads this as a function is decorated. Its own place for the cache fails on a
     # read-only install, and it would keep a kernel whose callee has changed in another file.
-    numba.config.CACHE_DIR = str(_CACHE / "kernels" / fingerprint(function.__module__))
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    with _DECORATING:
+        numba.config.CACHE_DIR = str(_CACHE / "kernels" / fingerprint(function.__module__))
+        return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def kernel(function: Function) -> Function:
