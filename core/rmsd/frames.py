@@ -1,6 +1,7 @@
 """Frames with the way in which they are compared, and the distances among them."""
 
 from dataclasses import dataclass
+from math import isqrt
 from typing import Any, Self
 
 import numpy as np
@@ -98,9 +99,8 @@ class Frames:
         return np.array(best).reshape(positions.shape)
 
     def bands(self, n: int) -> list[tuple[int, int]]:
-        """Spans of the rows of an upper triangle. A band's frames stay in the processor's cache."""
-        height = min(max(150_000 // self.values.shape[1], 64), 512, max(n // 16, 32))
-        return spans(n - 1, min(height, _OPERATIONS // (self.cost * LANES) + 1))
+        """Spans of the rows of an upper triangle. Square tiles centre the fewest frames a pair."""
+        return spans(n - 1, min(isqrt(_OPERATIONS // self.cost), 512, max(n // 16, 32)))
 
     def fill(self, members: Indices, band: tuple[int, int], out: Floats, work: Work) -> None:
         """Write a band of the members' condensed matrix, to an array that starts where it does."""
