@@ -1,6 +1,4 @@
-"""`python -m benchmarks [--write] [NAME...]` runs the benchmarks, and puts the tables in the
-docs.
-"""
+"""`python -m benchmarks [--write] [NAME...]` runs benchmarks, and puts their tables in the docs."""
 
 import argparse
 import os
@@ -28,10 +26,13 @@ def _cell(value):
 
 def _run(name, write):
     module, function = name.split(".")
-    rows = getattr(import_module(f"benchmarks.{module}"), function)()
-    lines = [rows[0], ["---"] * len(rows[0]), *(map(_cell, row.values()) for row in rows)]
-    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    print(f"{name}\n{table}", flush=True)
+    print(name)
+    table = ""
+    for row in getattr(import_module(f"benchmarks.{module}"), function)():
+        header = [] if table else [row, ["---"] * len(row)]
+        text = "".join(f"| {' | '.join(line)} |\n" for line in [*header, map(_cell, row.values())])
+        print(text, end="", flush=True)
+        table += text
     if write:
         DOCS.write_text(
             re.sub(

@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-import mdtraj
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
-from benchmarks.data import coil, ensemble, upload
+from benchmarks import peers
+from benchmarks.data import trajectories, upload
+from benchmarks.files import csv, dcd, matrix, npy, sdf, states, xtc
 from benchmarks.server import TOKEN
-from benchmarks.structures import save_dcd
 from benchmarks.timing import WORK, race, seconds, served, watching
 from conformetry import Client
 from core.clustering.matrix import MatrixDistances
@@ -21,73 +20,35 @@ from core.clustering.options import Recipe
 from workers.kinds import KINDS
 from workers.kinds.kind import Context
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
-RNG = np.random.default_rng(0)
-
-
-def _npy(folder, n, d=4):
-    np.save(folder / "x.npy", coil(RNG, n, d))
-    return {"file": folder / "x.npy"}
-
-
-def _csv(folder, n):
-    np.savetxt(
-        folder / "x.csv",
-        np.degrees(coil(RNG, n, 4)),
-        "%.3f",
-        ",",
-        header="phi,psi,chi1,chi2",
-        comments="",
-    )
-    return {"file": folder / "x.csv"}
-
-
-def _xtc(folder, n):
-    frames = mdtraj.load(EXAMPLES / "enkephalin.xtc", top=EXAMPLES / "enkephalin.pdb")[
-        RNG.integers(1500, size=n)
-    ]
-    frames.xyz += RNG.normal(0, 0.005, frames.xyz.shape)
-    frames.save(folder / "x.xtc")
-    return {"file": folder / "x.xtc", "topology": EXAMPLES / "enkephalin.pdb"}
-
-
-def _dcd(folder, n):
-    (file,), topology = save_dcd(ensemble(RNG, n, 100), folder)
-    return {"file": file, "topology": topology}
-
-
-def _matrix(folder, n, text=False):
-    values = pdist(RNG.normal(size=(n, 4))).astype(np.float32)
-    np.savetxt(folder / "x", squareform(values), "%.3f") if text else np.save(
-        folder / "x.npy", values
-    )
-    return {"file": folder / ("x" if text else "x.npy")}
-
-
-def _sdf(folder, n):
-    (folder / "x.sdf").write_text((EXAMPLES / "poses.sdf").read_text() * (n // 60))
-    return {"file": folder / "x.sdf"}
-
-
-def _states(folder, n):
-    return {"other": _csv(folder, n)["file"].rename(folder / "y.csv")} | _csv(folder, n)
-
-
-FRAMES = 1000, 100_000, 1_000_000
+LONG, SHORT = (1000, 100_000, 1_000_000), (1000, 10_000, 100_000)
 CASES = [
-    ("entropy", "npy", _npy, FRAMES, {}),
-    ("entropy", "CSV", _csv, FRAMES, {}),
-    ("entropy", "XTC", _xtc, (1000, 10_000, 100_000), {}),
-    ("entropy", "npy, MIST of 12", partial(_npy, d=12), (1000, 10_000, 100_000), {}),
-    ("compare", "CSV", _states, (1000, 30_000, 300_000), {}),
-    ("rigid", "DCD", _dcd, (1000, 10_000, 100_000), {"body": "resid 80-99"}),
-    ("neighbours", "npy", _npy, FRAMES, {}),
-    ("cluster", "npy matrix", _matrix, (100, 3000, 9500), {"d_max": 3}),
-    ("cluster", "text matrix", partial(_matrix, text=True), (100, 1000, 3200), {"d_max": 3}),
-    ("cluster", "DCD", _dcd, (100, 10_000, 100_000), {"d_max": 2}),
-    ("cluster", "SDF", _sdf, (60, 600, 6000), {"d_max": 2}),
-    ("rmsd", "DCD", _dcd, (100, 3000, 9500), {}),
+    ("entropy", "npy", npy, LONG, {}, peers.searches),
+    ("entropy", "CSV", csv, LONG, {}, peers.searches),
+    ("entropy", "XTC", xtc, SHORT, {}, peers.searches),
+    ("entropy", "npy, MIST of 12", partial(npy, d=12), SHORT, {}, peers.searches),
+    ("compare", "CSV", states, (1000, 30_000, 300_000), {}, peers.searches),
+    ("rigid", "DCD", dcd, SHORT, {"body": "resid 80-99"}, peers.rigid),
+    ("neighbours", "npy", npy, LONG, {}, peers.searches),
+    ("cluster", "npy matrix", matrix, (100, 3000, 9500), {"d_max": 3}, peers.linkage),
+    (
+        "cluster",
+        "text matrix",
+        partial(matrix, text=True),
+        (100, 1000, 3200),
+        {"d_max": 3},
+        peers.linkage,
+    ),
+    ("cluster", "DCD", dcd, (100, 10_000, 100_000), {"d_max": 2}, peers.triangle),
+    ("cluster", "SDF", sdf, (60, 600, 6000), {"d_max": 2}, peers.poses),
+    ("rmsd", "DCD", dcd, (100, 3000, 9500), {}, peers.triangle),
 ]
+
+
+def _real_cases():
+    for name, (files, topology) in trajectories().items():
+        given = {"file": files[0], "topology": topology}
+        size = len(peers.mdtraj_torsions(files[:1], topology)[0])
+        yield "entropy", name, lambda *_, given=given: given, [size], {}, peers.searches
 
 
 def _core(kind, files, options, folder):
@@ -96,43 +57,52 @@ def _core(kind, files, options, folder):
     KINDS[kind].run(KINDS[kind].options(**options), context)
 
 
-def _command(kind, files, options, environment):
-    named = {name: value for name, value in (files | options).items() if name != "file"}
-    arguments = [f"--{name.replace('_', '-')}={value}" for name, value in named.items()]
+def _client(client, kind, file, **named):
+    client.submit(kind, file, **named).result()
+
+
+def _command(environment, kind, file, **named):
+    program = Path(sys.executable).with_name("conformetry")
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in named.items()]
     subprocess.run(
-        [Path(sys.executable).with_name("conformetry"), kind, files["file"], *arguments],
-        env=environment,
-        check=True,
-        capture_output=True,
+        [program, kind, file, *options], env=environment, check=True, capture_output=True
     )
 
 
+def _measure(server, client, kind, files, options, peer, folder):
+    ways = {
+        "core": partial(_core, kind, files, options, folder),
+        "HTTP": partial(server.api.result, KINDS[kind].path, **files, **options),
+        "client": partial(_client, client, kind, **files, **options),
+        "command": partial(_command, server.environment, kind, **files, **options),
+    }
+    times = dict.fromkeys([*ways, "peer"], np.inf)
+    with watching(server.children("-m workers")) as peak:
+        for turn in range(3):
+            for name, way in ways.items():
+                times[name] = min(times[name], seconds(way))
+                # Deleting the job removes its upload, and all that was parsed from it.
+                for job in client.jobs():
+                    job.delete()
+            times["peer"] = min(times["peer"], peer(**files))
+            # The first run of a small job may include compiling, so it never stands alone.
+            if min(times.values()) > 1 or (turn and sum(times.values()) > 5):
+                break
+    return {f"{name} (ms)": 1e3 * best for name, best in times.items()} | {
+        "Peer / HTTP": times["peer"] / times["HTTP"],
+        "Peak (MB)": peak[0],
+    }
+
+
 def every():
-    rows = []
-    with served() as server, Client(server.url, TOKEN) as client:
-        for kind, form, make, sizes, options in CASES:
+    for kind, form, make, sizes, options, peer in [*CASES, *_real_cases()]:
+        # A new server each time, so that no earlier job's memory counts.
+        with served() as server, Client(server.url, TOKEN) as client:
             for n in sizes:
                 with TemporaryDirectory() as folder:
                     files = make(Path(folder), n)
-                    named = {
-                        name: value for name, value in (files | options).items() if name != "file"
-                    }
-                    ways = {
-                        "core": partial(_core, kind, files, options, folder),
-                        "HTTP": partial(server.api.result, KINDS[kind].path, **files, **options),
-                        "client": lambda: client.submit(kind, files["file"], **named).result(),  # noqa: B023
-                        "command": partial(_command, kind, files, options, server.environment),
-                    }
-                    times = {name: [] for name in ways}
-                    with watching(server.children("-m workers")) as peak:
-                        for name in list(ways) * (2 if n == sizes[0] else 1):
-                            times[name].append(1e3 * seconds(ways[name]))
-                            # Deleting the job removes its upload, and all that was parsed from it.
-                            for job in client.jobs():
-                                job.delete()
-                best = {f"{name} (ms)": min(each) for name, each in times.items()}
-                rows.append({"Job": kind, "Input": form, "Size": n} | best | {"Peak (MB)": peak[0]})
-    return rows
+                    found = _measure(server, client, kind, files, options, peer, folder)
+                yield {"Job": kind, "Input": form, "Size": n} | found
 
 
 def other():

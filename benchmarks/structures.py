@@ -9,26 +9,12 @@ import numpy as np
 import psutil
 
 from benchmarks.data import ensemble, trajectories, upload
+from benchmarks.files import save_dcd
+from benchmarks.peers import mdtraj_torsions, mdtraj_triangle
 from benchmarks.timing import WORK, race, row, seconds, served, watching
 from core.readers.angles.read import read_angles
 from core.readers.inputs import read_torsions
 from core.rmsd.frames import Frames
-
-
-def mdtraj_triangle(positions, rows=200):
-    """Seconds for one triangle, from a sample of its rows, on the quicker of one or all threads."""
-    frames = mdtraj.Trajectory(positions[:100_000].copy(), None).center_coordinates()
-
-    def sample(parallel):
-        for i in range(rows):
-            mdtraj.rmsd(frames, frames, i, precentered=True, parallel=parallel)
-
-    return (
-        min(race(partial(sample, True), partial(sample, False), rounds=2))
-        / (rows * len(frames))
-        * len(positions) ** 2
-        / 2
-    )
 
 
 def rmsd():
@@ -78,13 +64,7 @@ def reading():
                     [upload(each, folder) for each in files], upload(topology, folder), WORK
                 )
 
-            def theirs(files=files, topology=topology):
-                frames = mdtraj.load(list(map(str, files)), top=topology)
-                return [
-                    getattr(mdtraj, f"compute_{kind}")(frames)
-                    for kind in ("phi", "psi", "chi1", "chi2", "chi3")
-                ]
-
+            theirs = partial(mdtraj_torsions, files, topology)
             rows.append(
                 row(
                     f"{name} to torsions, against mdtraj",
@@ -94,18 +74,6 @@ def reading():
                 )
             )
     return rows
-
-
-def save_dcd(positions, folder):
-    """A trajectory of C-alpha atoms, and its topology. Neither has bonds to check."""
-    with mdtraj.formats.DCDTrajectoryFile(str(Path(folder, "frames.dcd")), "w") as file:
-        file.write(positions)
-    lines = (
-        f"ATOM  {i:5d}  CA  ALA A{i:4d}    {x:8.3f}{y:8.3f}{z:8.3f}\n"
-        for i, (x, y, z) in enumerate(positions[0])
-    )
-    Path(folder, "atoms.pdb").write_text("".join(lines))
-    return [Path(folder, "frames.dcd")], Path(folder, "atoms.pdb")
 
 
 def _cluster(name, files, topology, positions, target, **options):
