@@ -61,9 +61,7 @@ def answers(store: Store) -> bool:
 
 @contextmanager
 def private_redis(settings: Settings, store: Store) -> Iterator[Child]:
-    """Run Redis on a socket that only this user can reach, with every write on disk before its
-    reply.
-    """
+    """Run Redis on a socket that only this user can reach. It syncs each write before replying."""
     folder = settings.data_dir / "redis"
     for private in folder, settings.socket.parent:
         private.mkdir(0o700, parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ import fastcluster
 import mdtraj
 import numpy as np
 import pandas as pd
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from rdkit.Chem.rdMolAlign import CalcRMS
 from scipy.cluster.hierarchy import fcluster
 from scipy.spatial import cKDTree
@@ -107,6 +107,7 @@ def triangle(file, topology):
 def poses(file):
     """RDKit's reading, and its symmetry-corrected RMSDs scaled from 1,000 pairs."""
     found = []
-    reading = seconds(lambda: found.extend(Chem.SDMolSupplier(str(file))))
+    with rdBase.BlockLogs():
+        reading = seconds(lambda: found.extend(Chem.SDMolSupplier(str(file))))
     sample = seconds(lambda: [CalcRMS(a, b) for a in found[:20] for b in found[:50]])
     return reading + sample / 1000 * len(found) ** 2 / 2

@@ -24,9 +24,7 @@ _BUSY_POLL = 0.01
 
 
 class _PollWhileBusy(bootsteps.StartStopStep):
-    """With every slot taken Celery stops listening, and would notice a free one only seconds
-    later.
-    """
+    """With every slot taken Celery stops listening, and would miss a free one for seconds."""
 
     requires = ("celery.worker.components:Hub",)
 

@@ -4,8 +4,9 @@
 >>> Client().entropy("angles.csv").entropy
 """
 
-from conformetry.client import Client, Job
+from conformetry.client import Client
 from conformetry.errors import ConformetryError, JobCancelledError, JobError, UnreachableError
+from conformetry.job import Job
 from conformetry.results import (
     ClusterResult,
     CompareResult,

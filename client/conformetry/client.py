@@ -1,19 +1,15 @@
-"""Submitting jobs, and following them."""
+"""Submitting jobs."""
 
-import io
 import json
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from secrets import token_hex
-from typing import IO, Any, Generic, TypeVar, cast
-
-import httpx
+from typing import Any, cast
 
 from conformetry.connection import Connection, locate
-from conformetry.errors import JobCancelledError, JobError
+from conformetry.job import KINDS, Job
 from conformetry.results import (
     ClusterResult,
     CompareResult,
@@ -25,119 +21,12 @@ from conformetry.results import (
 )
 from conformetry.sources import Dataset, Source, as_source
 
-ResultT = TypeVar("ResultT", bound=Result)
 Progress = Callable[[str, float], None]
 """Told what is going on, and how far it is, from 0 to 1."""
 
-_KINDS: dict[str, tuple[str, type[Result]]] = {
-    "entropy": ("entropy", EntropyResult),
-    "compare": ("entropy/compare", CompareResult),
-    "rigid": ("entropy/rigid", RigidResult),
-    "cluster": ("cluster", ClusterResult),
-    "rmsd": ("rmsd", RmsdResult),
-    "neighbours": ("neighbours", NeighboursResult),
-}
 _ROLES = ("file", "topology", "other", "other_topology", "reference", "scores", "labels")
 _STREAMED = 1 << 24
 """A larger file goes up on its own, as a stream."""
-
-
-class Job(Generic[ResultT]):
-    """A job on the server. `state` is its JSON as last seen."""
-
-    def __init__(self, client: "Client", state: dict[str, Any]) -> None:
-        self._client, self._connection, self.state = client, client._connection, state
-        self.id: str = state["id"]
-
-    def __repr__(self) -> str:
-        return f"<Job {self.id}: {self.state['kind']}, {self.state['status']}>"
-
-    @property
-    def _ended(self) -> bool:
-        return self.state["status"] not in ("queued", "running")
-
-    @property
-    def status(self) -> str:
-        """Asked anew, until the job has ended."""
-        if not self._ended:
-            self.state = self._connection.request("GET", f"jobs/{self.id}").json()
-        return str(self.state["status"])
-
-    def result(self, timeout: float | None = None) -> ResultT:
-        """Wait for the result. A timeout leaves the job running."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while not self._ended or (
-            self.state["status"] == "succeeded" and not self.state.get("result")
-        ):
-            wait = max(min(self._client._poll_seconds, deadline - time.monotonic()), 0)
-            self.state = self._connection.request(
-                "GET", f"jobs/{self.id}", headers={"Prefer": f"wait={wait:f}"}
-            ).json()
-            if self._client.progress:
-                ahead = self.state["queue_position"]
-                self._client.progress(
-                    self.state["status"] if ahead is None else f"queued behind {ahead}",
-                    self.state["progress"],
-                )
-            if not self._ended and time.monotonic() >= deadline:
-                raise TimeoutError(f"Job {self.id} is still {self.state['status']}.")
-        if self.state["status"] == "cancelled":
-            raise JobCancelledError(f"Job {self.id} was cancelled.")
-        if error := self.state["error"]:
-            raise JobError(error["detail"], error["status"])
-        result = _KINDS[self.state["kind"]][1].model_validate(self.state["result"])
-        result._job = self
-        return cast(ResultT, result)
-
-    def cancel(self) -> None:
-        """Stop the job, unless it has ended."""
-        self.state = self._connection.request("POST", f"jobs/{self.id}/cancel").json()
-
-    def delete(self) -> None:
-        """Remove the job, with its result and files."""
-        self._connection.request("DELETE", f"jobs/{self.id}")
-
-    def _fetch(self, name: str, file: IO[bytes]) -> None:
-        def send() -> httpx.Response:
-            file.seek(0)
-            with self._connection.http.stream("GET", f"jobs/{self.id}/files/{name}") as response:
-                if response.is_success:
-                    file.writelines(response.iter_bytes())
-                else:
-                    response.read()
-            return response
-
-        self._connection.insist(send)
-
-    def array(self, name: str) -> Any:
-        """A `.npy` download as a NumPy array."""
-        import numpy as np
-
-        self._fetch(name, buffer := io.BytesIO())
-        buffer.seek(0)
-        return np.load(buffer)
-
-    def download(
-        self, folder: str | os.PathLike[str], names: Iterable[str] | None = None
-    ) -> list[Path]:
-        """Wait, then save some downloads, or all of them with `result.json`."""
-        self.result()
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        paths = [
-            Path(folder, Path(name).name) for name in names or ["result.json", *self.state["files"]]
-        ]
-        for path in paths:
-            if path.name == "result.json":
-                path.write_text(json.dumps(self.state["result"]), "utf-8")
-                continue
-            draft = path.with_name(f".{path.name}.{token_hex(4)}")
-            try:
-                with draft.open("wb") as file:
-                    self._fetch(path.name, file)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-        return paths
 
 
 class Client:
@@ -256,8 +145,8 @@ class Client:
         return Dataset.model_validate_json(response.content)
 
     def _submit(self, kind: str, data: Any, options: dict[str, Any], wait: float) -> Job[Any]:
-        if kind not in _KINDS:
-            raise ValueError(f"The kinds of job are {', '.join(_KINDS)}.")
+        if kind not in KINDS:
+            raise ValueError(f"The kinds of job are {', '.join(KINDS)}.")
         parts: list[tuple[str, tuple[str | None, str | bytes]]] = []
         streamed: list[Dataset] = []
         try:
@@ -280,7 +169,7 @@ class Client:
             return Job(
                 self,
                 self._connection.request(
-                    "POST", _KINDS[kind][0], files=parts, headers=headers
+                    "POST", KINDS[kind][0], files=parts, headers=headers
                 ).json(),
             )
         finally:

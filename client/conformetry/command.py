@@ -14,9 +14,10 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table as Grid
 
-from conformetry.client import Client, Job
+from conformetry.client import Client
 from conformetry.connection import locate, remember
 from conformetry.errors import ConformetryError, JobCancelledError, UnreachableError
+from conformetry.job import Job
 from conformetry.results import SHOWN, Table
 
 command = typer.Typer(

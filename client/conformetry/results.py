@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel, PrivateAttr
 
 if TYPE_CHECKING:
-    from conformetry.client import Job
+    from conformetry.job import Job
 
 SHOWN = 40
 _SYMBOLS = {"angstrom": " Å", "degrees": "°"}

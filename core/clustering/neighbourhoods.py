@@ -30,9 +30,7 @@ def gromos(bits: Bits, work: Work) -> Indices:
 
 
 def common_neighbours(bits: Bits, fewest: int, work: Work) -> Indices:
-    """Keller, Daura and van Gunsteren (2010): join neighbours that have enough neighbours in
-    common.
-    """
+    """Keller, Daura and van Gunsteren (2010): join neighbours that share enough neighbours."""
     parents = np.arange(len(bits))
     for span in (parts := spans(len(bits), 3_000_000_000 // (bits.size * 64) + 1)):
         _connect(bits, fewest, parents, *span)

@@ -13,8 +13,8 @@ from core.clustering.overview import survey, usual_sweep
 from core.clustering.results import Clustering, Count, Partition
 from core.clustering.subjects import Subject
 from core.clustering.tables import tabulate, weighted_score
-from core.errors import InputError
-from core.readers.angles.columns import find, listing
+from core.errors import InputError, listing
+from core.readers.angles.names import find
 from core.readers.matrices.matrix import shift_decimal
 from core.work import SERIAL, Work
 

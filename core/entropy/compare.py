@@ -12,8 +12,7 @@ from core.entropy.results import Amount, Change, Comparison, in_units
 from core.entropy.study import adjustments
 from core.entropy.value import Value, combine
 from core.entropy.verdict import group, total
-from core.errors import InputError
-from core.readers.angles.columns import listing
+from core.errors import InputError, listing
 from core.readers.angles.names import torsion_kind
 from core.readers.residues import standard_name
 from core.readers.torsions import Torsions

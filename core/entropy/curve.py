@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from core.entropy.orientations import embed, log_share_curved
+from core.entropy.orientations import embed, flatten, log_share_curved
 from core.entropy.value import Estimate, Value
 from core.entropy.volume import log_share_inside, log_unit_ball
 from core.jit import inline, kernel
@@ -78,6 +78,9 @@ def curve(
     k = len(weights)
     step = float(points.steps.max())
     searched, metric = embed(points) if space.oriented else (points, None)
+    # A tree's order decides which frames one in `every` are, so only a search of all may swap it.
+    if metric and every == 1:
+        searched, metric = flatten(searched, metric)
     log_share = log_share_curved if space.oriented else log_share_inside
     flat = 0 if space.oriented else (points.periods.min() / 2 / step) ** 2 if space.cut else np.inf
     terms = np.full(n + 1, np.nan)

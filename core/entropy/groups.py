@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from core.entropy.options import Coupling, Plan
-from core.errors import InputError
+from core.errors import InputError, listing
 from core.limits import MAX_GROUP
 from core.neighbours.points import Points
-from core.readers.angles.columns import find, listing
+from core.readers.angles.names import find
 from core.readers.torsions import Torsions
 
 _JOINT = 8

@@ -91,8 +91,7 @@ def _likeliest(shares: Floats, size: int, top: Floats, label: NDArray[np.int32])
 def expect(
     mixture: Mixture, x: Floats, moments: NDArray[np.float64]
 ) -> tuple[Floats, Floats, NDArray[np.int32]]:
-    """The density at frames shaped (d, n) as `factor * exp(exponent)`, and each one's likeliest
-    well.
+    """The density at frames shaped (d, n), as `factor * exp(exponent)`, and their likeliest wells.
 
     Unless `moments` is empty, each well's weighted sums of (offsets, 1) x (offsets, 1) are added.
     """

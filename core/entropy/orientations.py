@@ -54,6 +54,19 @@ def embed(points: Points) -> tuple[Points, Rigid]:
     return Points(np.array(columns), np.full(d, step), np.full(d, np.inf)), Rigid(d - 4)
 
 
+def flatten(points: Points, metric: Rigid) -> tuple[Points, Rigid | None]:
+    """Drop the metric if it is the Euclidean one, for which there is a far quicker search.
+
+    It is where all quaternions can be put within 45° of one, as for most bound ligands.
+    """
+    coordinates = points.coordinates.copy()
+    quaternions = coordinates[metric.positions :]
+    quaternions *= np.where(quaternions[:, 0] @ quaternions < 0, -1, 1)
+    mean = quaternions.mean(axis=1)
+    least = (mean @ quaternions).min() / np.linalg.norm(mean) / np.linalg.norm(quaternions[:, 0])
+    return (points._replace(coordinates=coordinates), None) if least > 0.71 else (points, metric)
+
+
 def log_share_curved(periods: Floats, squares: Floats) -> Floats:
     """ln of a ball's volume over that of a flat one, for each squared radius."""
     grid, shares = _shares(len(periods) - 3)

@@ -79,6 +79,8 @@ STRUCTURE_FORMATS = {"pdb", "mmcif", "gro", "xtc", "trr", "dcd", "netcdf", "tpr"
 def identify(upload: Upload) -> str:
     """The name of the first format whose test the file passes."""
     text = opening(upload) if not upload.head.startswith(b"\x93NUMPY") else ""
+    # Every test looks at or near some word, so a long tail of numbers need not be searched.
+    text = text[: len(text.rstrip("0123456789+-.,;eE \t\n")) + 4096]
     name = next(name for name, test in _TESTS.items() if test(upload, text))
     if name == "binary":
         raise upload.error(

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from core.errors import InputError
-from core.readers.angles.columns import find, listing
+from core.errors import InputError, listing
+from core.readers.angles.names import find
 from core.readers.angles.read import read_angles
 from core.readers.angles.units import per_column
 from core.readers.formats import POSE_FORMATS, STRUCTURE_FORMATS, identify

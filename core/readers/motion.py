@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.errors import InputError
-from core.readers.angles.columns import listing
+from core.errors import InputError, listing
 from core.readers.angles.read import read_angles
 from core.readers.reading import LengthUnit, Reading
 from core.readers.upload import Upload

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from core.readers.angles.columns import counts_frames, listing
+from core.errors import listing
+from core.readers.angles.columns import counts_frames
 from core.readers.angles.names import is_counter, plain
 from core.readers.angles.sources import read_tables
 from core.readers.tables.grid import MISSING
@@ -39,9 +40,7 @@ def _texts(table: Table, column: int) -> list[str]:
 def read_scores(
     upload: Upload, labels: Sequence[str] | None, frames: Indices, work: Work
 ) -> tuple[dict[str, NDArray[np.float64]], str]:
-    """Each score for the structures, joined by label if there are labels, and how they were
-    joined.
-    """
+    """Each score for the structures, and how its rows were joined: by label, if there are any."""
     table = _table(upload, work)
     count, width = table.values.shape
     wordy = [j for j in range(width) if table.words and np.isnan(table.values[:, j]).mean() > 0.5]

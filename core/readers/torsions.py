@@ -24,9 +24,7 @@ class Torsions:
     """Each column's index in the file, by which a user may name it."""
     residues: list[str] | None = None
     bonds: NDArray[np.float64] | None = None
-    """From a structure: the two atoms on each torsion's axis, shaped (columns, 2, 3), in
-    ångström.
-    """
+    """From a structure: the atoms on each torsion's axis, shaped (columns, 2, 3), in ångström."""
     atoms: NDArray[np.intp] | None = None
     """Which atoms those are."""
 

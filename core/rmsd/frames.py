@@ -80,9 +80,7 @@ class Frames:
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def matched(self, positions: Floats) -> Floats:
-        """Frames shaped (n, atoms, 3), each in the mapping of its atoms that is nearest the
-        first.
-        """
+        """Frames shaped (n, atoms, 3), each with its atoms mapped to lie nearest the first."""
         if len(self.measure.mappings) == 1:
             return positions
         plain = self.measure._replace(mappings=self.measure.mappings[:1].copy())

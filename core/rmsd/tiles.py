@@ -101,9 +101,7 @@ def _products(
 
 @inline
 def _residual(m: NDArray[np.float64], row: int, half_norms: Vector, tolerance: float) -> Vector:
-    """The least sum of squares over all rotations, by Theobald's (2005) characteristic
-    polynomial.
-    """
+    """The least sum of squares over all rotations, by Theobald's (2005) polynomial."""
     at = 9 * row * LANES
     a1, a2, a3 = load(m, at), load(m, at + LANES), load(m, at + 2 * LANES)
     b1, b2, b3 = load(m, at + 3 * LANES), load(m, at + 4 * LANES), load(m, at + 5 * LANES)

@@ -4,6 +4,7 @@ from math import e, log, pi, tau
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from scipy.special import digamma, gammaln
 
@@ -224,3 +225,13 @@ def test_rigid_bodies_give_their_analytic_values(rng, width):
     assert found.entropy == pytest.approx(translation + rotation, abs=0.08)
     if not width:
         np.testing.assert_allclose([point.entropy for point in found.rotation.curve], 0, atol=0.03)
+
+
+@pytest.mark.parametrize("width", [0.05, 0.3, 0.45, 1.5])
+def test_orientations_find_their_neighbours_however_widely_they_spread(rng, width):
+    turns = Rotation.random(rng=rng) * Rotation.from_rotvec(rng.normal(0, width, (600, 3)))
+    q = turns.as_quat() * rng.choice([-1, 1], (600, 1))
+    found, _ = rigid_body(Motion(None, q, [600], None), Plan(estimator="plain"))
+    chords = np.sort(np.minimum(cdist(q, q), cdist(q, -q)))[:, 1:21]
+    distances = [point.mean_distance for point in found.rotation.curve]
+    np.testing.assert_allclose(distances, 2 * chords.mean(axis=0), rtol=1e-5)

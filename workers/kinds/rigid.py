@@ -13,9 +13,7 @@ from workers.kinds.kind import TOPOLOGY, Context, Kind, Result, Role
 
 
 class RigidOptions(FrameOptions, EstimatorOptions):
-    """The translational and rotational entropy of a ligand or a domain, against the atoms in
-    `selection`.
-    """
+    """The translational and rotational entropy of a ligand or a domain, against `selection`."""
 
     body: str | None = Field(
         None, max_length=10_000, description="The atoms that move, such as `resname LIG`."

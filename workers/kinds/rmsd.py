@@ -12,9 +12,7 @@ from workers.kinds.kind import TOPOLOGY, Context, Kind, Result, Role
 
 
 class RmsdOptions(FrameOptions):
-    """The RMSD of every pair of structures or poses, as `rmsd.npy`: condensed, in scipy's order
-    and in ångström.
-    """
+    """All RMSDs of structures or poses in ångström, as `rmsd.npy`: condensed, in scipy's order."""
 
     fit: bool | None = Field(
         None, description="Superpose each pair. By default structures are, and poses are not."

@@ -1,14 +1,14 @@
 """Which of a table's columns to use. A doubt is an error, never a guess."""
 
-from collections.abc import Sequence
 from math import tau
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.errors import listing
 from core.jit import kernel, read_only
-from core.readers.angles.names import is_counter, is_other, is_torsion, plain
+from core.readers.angles.names import is_counter, is_other, is_torsion
 from core.readers.tables.grid import MISSING
 from core.readers.tables.table import Table
 
@@ -41,19 +41,6 @@ def _facts(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np
                 elif first_bad[j] < 0:
                     first_bad[j] = i
     return largest, first_bad
-
-
-def listing(names: Sequence[str]) -> str:
-    """Names for a message, cut short if there are many."""
-    return ", ".join(names[:60]) + (f" and {len(names) - 60} more" if len(names) > 60 else "")
-
-
-def find(names: Sequence[str], wanted: str) -> int | None:
-    """The place of a name, whatever its letter case or unit."""
-    if wanted in names:
-        return names.index(wanted)
-    alike = [j for j, name in enumerate(names) if plain(name) == plain(wanted)]
-    return alike[0] if len(alike) == 1 else None
 
 
 def counts_frames(column: NDArray[np.float64]) -> bool:

@@ -1,6 +1,7 @@
 """What a column's name says about it."""
 
 import re
+from collections.abc import Sequence
 
 from core.readers.reading import AngleUnit
 
@@ -88,3 +89,11 @@ def in_file_name(name: str) -> str | None:
         stem,
     )
     return match and match[0]
+
+
+def find(names: Sequence[str], wanted: str) -> int | None:
+    """The place of a name, whatever its letter case or unit."""
+    if wanted in names:
+        return names.index(wanted)
+    alike = [j for j, name in enumerate(names) if plain(name) == plain(wanted)]
+    return alike[0] if len(alike) == 1 else None

@@ -4,7 +4,8 @@ import re
 from math import inf, isclose, tau
 
 from core.readers.tables.grid import read_text
-from core.readers.tables.table import Table, rectangle
+from core.readers.tables.layout import rectangle
+from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
 

@@ -5,7 +5,8 @@ from math import isclose, pi, tau
 import numpy as np
 
 from core.readers.tables.grid import read_text
-from core.readers.tables.table import Table, rectangle
+from core.readers.tables.layout import rectangle
+from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.errors import InputError
-from core.readers.angles.columns import check_numbers, choose, counts_frames, facts, find, listing
-from core.readers.angles.names import in_file_name, is_counter, is_torsion, residues
+from core.errors import InputError, listing
+from core.readers.angles.columns import check_numbers, choose, counts_frames, facts
+from core.readers.angles.names import find, in_file_name, is_counter, is_torsion, residues
 from core.readers.angles.sources import read_tables
 from core.readers.angles.units import TURNS, per_column, settle_unit
 from core.readers.reading import AngleUnit, Combine, Reading

@@ -15,7 +15,8 @@ from core.readers.angles.xvg import read as read_xvg
 from core.readers.arrays import npz_members, numbers, read_json, read_npy
 from core.readers.formats import identify
 from core.readers.tables.grid import read_text
-from core.readers.tables.table import Table, find_table
+from core.readers.tables.layout import find_table
+from core.readers.tables.table import Table
 from core.readers.tables.workbook import read_workbook
 from core.readers.upload import Upload
 from core.work import Work

@@ -7,7 +7,8 @@ import numpy as np
 
 from core.readers.angles.names import in_file_name
 from core.readers.tables.grid import read_text, word_codes
-from core.readers.tables.table import Table, find_table
+from core.readers.tables.layout import find_table
+from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.readers.tables.grid import MISSING, Grid, spell, word_codes
-from core.readers.tables.table import header
+from core.readers.tables.layout import header
 
 Rows = list[NDArray[np.float64]]
 

@@ -77,3 +77,11 @@ def new_array(
     array = np.memmap(path, dtype, "w+", shape=shape)
     claim_space(path)
     return array
+
+
+def refuse_value(upload: Upload, matrix: Matrix, row: int, column: int, value: float) -> Exception:
+    """The error for a cell that is no distance."""
+    what = "is NaN or empty" if np.isnan(value) else f"is negative ({value:g})"
+    return upload.error(
+        f"{matrix.cell(row, column)} {what}. Every pair needs a distance of 0 or more."
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from core.readers.matrices.labels import is_blank
 from core.readers.matrices.matrix import Matrix, new_array
 from core.readers.tables.grid import Grid, spell
-from core.readers.tables.table import rectangle
+from core.readers.tables.layout import rectangle
 from core.readers.upload import Upload
 from core.work import Work
 

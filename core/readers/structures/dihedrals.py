@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.errors import InputError
+from core.errors import InputError, listing
 from core.jit import kernel
-from core.readers.angles.columns import listing
 from core.readers.residues import AMINO_ACIDS, standard_name
 from core.readers.structures.atoms import Indices
 from core.readers.structures.ensemble import Ensemble

@@ -62,7 +62,7 @@ class Grid(Parsed):
 
     def row(self, index: int) -> NDArray[np.float64]:
         """One row's cells."""
-        return np.asarray(self.cells[self.starts[index] : self.starts[index + 1]])
+        return np.asarray(self.cells)[self.starts[index] : self.starts[index + 1]]
 
     def text(self, index: int) -> list[str]:
         """One row as text."""
