@@ -14,6 +14,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -24,6 +25,7 @@ from workers.store import PREFIX, Store
 
 _TRASH = f"{PREFIX}trash"
 _ABANDONED_SECONDS = 3600
+_HASHERS = ThreadPoolExecutor(thread_name_prefix="hash")
 
 
 class Incoming:
@@ -38,8 +40,9 @@ class Incoming:
         """Append some bytes."""
         self._files.check_space(len(block))
         with self.path.open("ab") as file:
+            hashing = _HASHERS.submit(self._hash.update, block)
             file.write(block)
-        self._hash.update(block)
+        hashing.result()
         self.size += len(block)
 
     def stored(self) -> Input:
