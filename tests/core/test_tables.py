@@ -132,3 +132,16 @@ def test_unpacking_stops_at_the_limit(upload):
             upload(gzip.compress(b"1 2\n" * 10**6)),
             Work(limits=Limits(max_decompressed_size=10**5)),
         )
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "GLY2:phi,ALA3:psi\n-,-",
+        "GLY2:phi,ALA3:psi\n[-],[-]",
+        "GLY2:phi,ALA3:psi\n(deg),°",
+        "GLY2:phi (-),ALA3:psi [-]",
+    ],
+)
+def test_units_do_not_hide_the_residues(read, heading):
+    assert read(heading + "\n" + rows("{0:.3f},{1:.3f}")).residues == ["GLY2", "ALA3"]

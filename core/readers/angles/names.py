@@ -33,7 +33,7 @@ _NUMBERED = re.compile(r"(?P<kind>phi|psi|omega)(?P<residue>\d+)")
 def plain(name: str) -> str:
     """A name in lower case, without a unit."""
     name = _UNIT.sub("", name.translate(_GREEK).strip().lower())
-    return re.sub(r"\s*[\[(][a-zµå/ ]*[\])]$", "", name)
+    return re.sub(r"\s*[\[(][a-zµå/ -]*[\])]$", "", name)
 
 
 def is_counter(name: str) -> bool:

@@ -62,7 +62,7 @@ def header(grid: Grid, start: int, width: int) -> list[str] | None:
     if len(rows) == 2 and len(rows[0]) == len(rows[1]) and all(map(_UNIT.fullmatch, rows[1])):
         rows = [
             [
-                f"{name} ({unit.strip('[]()')})" if unit else name
+                f"{name} ({unit.strip('[]()')})" if unit.strip("[]()-") else name
                 for name, unit in zip(*rows, strict=True)
             ]
         ]
