@@ -35,10 +35,10 @@ def mdtraj_triangle(positions, rows=200):
 
 
 def mdtraj_torsions(files, topology):
-    """Each residue's torsions."""
+    """Each residue's torsions. The molecules are whole, and looking at the box is very slow."""
     frames, columns = mdtraj.load(list(map(str, files)), top=topology), defaultdict(list)
     for kind in "phi", "psi", "chi1", "chi2", "chi3":
-        quartets, angles = getattr(mdtraj, f"compute_{kind}")(frames)
+        quartets, angles = getattr(mdtraj, f"compute_{kind}")(frames, periodic=False)
         for atoms, values in zip(quartets, angles.T, strict=True):
             columns[frames.top.atom(atoms[1]).residue.index].append(values)
     return [np.transpose(each) for each in columns.values()]

@@ -35,7 +35,7 @@ from core.simd import (
 )
 
 ROOMY = 6
-"""Sums over so many columns hardly ever overflow. Longer ones are scaled down."""
+"""With so many columns, the pairs that a tree tries seldom overflow. More are scaled down."""
 _GRAIN = 2**16
 
 

@@ -43,7 +43,8 @@ def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Wor
     d, n = coordinates.shape
     scales = (points.steps / points.steps.max()).astype(np.float32)
     vantage = algorithm == "vptree" or metric is not None
-    flat = Flat(None if scales.min() == 1 and d <= ROOMY else scales)
+    roomy = d <= (2 if algorithm == "naive" else ROOMY)
+    flat = Flat(None if scales.min() == 1 and roomy else scales)
     metric = metric or flat
     frames = np.full(-(-n // LANES) * LANES, -1, np.int32)
     if algorithm == "naive":
