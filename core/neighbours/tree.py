@@ -43,6 +43,7 @@ def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Wor
     d, n = coordinates.shape
     scales = (points.steps / points.steps.max()).astype(np.float32)
     vantage = algorithm == "vptree" or metric is not None
+    # The naive scan tries far pairs too, whose squares overflow the sketch in fewer columns.
     roomy = d <= (2 if algorithm == "naive" else ROOMY)
     flat = Flat(None if scales.min() == 1 and roomy else scales)
     metric = metric or flat
