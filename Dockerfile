@@ -1,9 +1,9 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/conformetry \
     && /opt/conformetry/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 1000 --create-home conformetry \
     && install -d -m 0700 -o conformetry -g conformetry /data /data/files /cache
 COPY --from=build /opt/conformetry /opt/conformetry

@@ -1,7 +1,7 @@
 """Jobs and datasets as the API shows them."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
@@ -13,10 +13,8 @@ from workers.problems import Problem
 from workers.records import Input, Record, Status
 from workers.store import Store
 
-Result = TypeVar("Result")
 
-
-class Job(BaseModel, Generic[Result]):
+class Job[Result](BaseModel):
     """A piece of work."""
 
     id: str

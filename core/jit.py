@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -13,13 +13,11 @@ from platformdirs import user_cache_path
 
 from core.fingerprint import fingerprint
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _CACHE = Path(os.environ.get("CONFORMETRY_CACHE_DIR") or user_cache_path("conformetry"))
 _DECORATING = Lock()
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # numba reads this as a function is decorated. Its own place for the cache fails on a
     # read-only install, and it would keep a kernel whose callee has changed in another file.
     with _DECORATING:
@@ -27,22 +25,22 @@ def _compile(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep the machine code on disk. The kernel releases the GIL."""
     return _compile(function, nogil=True, cache=True)
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be regrouped, which lets the compiler vectorise them."""
     return _compile(function, nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})
 
 
-def bare_kernel(function: Function) -> Function:
+def bare_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its arrays."""
     return _compile(function, nogil=True, cache=True, _nrt=False)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a step that only kernels call, into its callers. It makes and returns no array."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return _compile(function, forceinline=True, _nrt=False, **wrappers)

@@ -4,12 +4,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from core.limits import Limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,9 @@ class Work:
         """This share in consecutive parts."""
         return [self.part(weight / sum(weights)) for weight in weights]
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Apply a function to each item, on all threads. Calls may nest."""
         results: dict[int, Result] = {}
         tickets = count()
@@ -68,13 +67,15 @@ class Work:
             raise failures[min(failures)]
         return [results[index] for index in range(len(items))]
 
-    def each(self, function: Callable[[Item, Self], Result], items: Sequence[Item]) -> list[Result]:
+    def each[Item, Result](
+        self, function: Callable[[Item, Self], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Like `map`, for a function that reports its own progress through its share."""
         part = self.part(1 / max(len(items), 1))
         return self.part(0).map(lambda item: function(item, part), items)
 
-    def spread(
-        self, function: Callable[[Item, "Work"], Result], items: Sequence[Item], kind: Any
+    def spread[Item, Result](
+        self, function: Callable[[Item, Work], Result], items: Sequence[Item], kind: Any
     ) -> list[Result]:
         """Like `each`, and other workers may take some items. Results of type `kind` go as JSON."""
         alone = replace(self, team=None)

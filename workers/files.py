@@ -31,7 +31,7 @@ _HASHERS = ThreadPoolExecutor(thread_name_prefix="hash")
 class Incoming:
     """An upload in transit, hashed as it is written."""
 
-    def __init__(self, files: "Files", role: str, name: str) -> None:
+    def __init__(self, files: Files, role: str, name: str) -> None:
         self.role, self.name, self.size = role, name, 0
         self._files, self._hash = files, hashlib.sha256()
         self.path = files.incoming / token_hex(12)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 from redis import RedisError
@@ -20,9 +20,6 @@ from redis import RedisError
 from core.work import Work, spans
 from workers.records import Record
 from workers.store import PREFIX, Store
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _BATCHES = 200
 _ALONE_SECONDS = 0.1
@@ -44,7 +41,7 @@ class Team:
         self._taken: dict[int, int] = {}
         self._private: dict[str, Callable[[], bytes]] = {}
 
-    def spread(
+    def spread[Item, Result](
         self, function: Callable[[Item, Work], Result], items: Sequence[Item], kind: Any, work: Work
     ) -> list[Result]:
         """See `Work.spread`."""

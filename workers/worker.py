@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -26,8 +26,6 @@ from workers.problems import Problem, explain
 from workers.records import Lane, Record
 from workers.store import Store
 from workers.team import Team
-
-Result = TypeVar("Result")
 
 _BEAT = 0.25
 
@@ -173,7 +171,7 @@ class Worker:
         return bool(others)
 
 
-def _insist(step: Callable[[], Result]) -> Result:
+def _insist[Result](step: Callable[[], Result]) -> Result:
     """Wait out a Redis outage, so that finished work is not lost to it."""
     while True:
         with suppress(RedisError):

@@ -45,8 +45,8 @@ class Distances(Protocol):
     def cohesion(self, work: Work) -> Cohesion:
         """Summarise all pairs. The medoid has the least total distance to the rest."""
 
-    def subset(self, indices: Indices, work: Work) -> "Distances":
+    def subset(self, indices: Indices, work: Work) -> Distances:
         """The distances among these structures, given in ascending order."""
 
-    def stored(self, work: Work) -> "MatrixDistances":
+    def stored(self, work: Work) -> MatrixDistances:
         """The same distances as a matrix."""

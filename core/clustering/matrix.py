@@ -85,7 +85,7 @@ class MatrixDistances:
         medoid = int((totals <= totals.min() * (1 + 1e-12)).argmax())
         return Cohesion(min(part[0] for part in parts), totals.sum() / (n * (n - 1)), medoid)
 
-    def subset(self, indices: Indices, work: Work) -> "MatrixDistances":
+    def subset(self, indices: Indices, work: Work) -> MatrixDistances:
         """The distances among these structures, given in ascending order."""
         n = len(indices)
         rows, reach, partner = _select(self.rows, self.reach, self.partner, indices)

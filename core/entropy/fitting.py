@@ -30,12 +30,15 @@ def fit(x: Floats, *, periodic: bool, work: Work) -> Model:
     held_out = np.arange(x.shape[1]) * _BLOCKS // x.shape[1] % 3 == 1
     train, test = x.compress(~held_out, axis=1), x.compress(held_out, axis=1)
     links = dependence(x)
+    centre: Floats
+    scales: Floats
     if periodic:
         angles = np.float32(2 * np.pi) * train
         centre = np.arctan2(np.sin(angles).sum(axis=1), np.cos(angles).sum(axis=1)) / (2 * np.pi)
         scales = np.ones(len(x), np.float32)
     else:
-        centre, scales = train.mean(axis=1), 1 / (train.std(axis=1) + np.float32(1e-12))
+        centre = train.mean(axis=1)
+        scales = np.reciprocal(train.std(axis=1) + np.float32(1e-12), dtype=np.float32)
 
     def grow(columns: list[int]) -> tuple[list[int], Mixture, float]:
         wraps = np.full(len(columns), periodic, np.float32)

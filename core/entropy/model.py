@@ -63,7 +63,7 @@ class Model(NamedTuple):
 
     def imitate(
         self, n: int, labels: Labels, memory: Memory, rng: np.random.Generator
-    ) -> tuple["Model", Floats]:
+    ) -> tuple[Model, Floats]:
         """Draw frames, and give the model that they follow. Sticky ones visit the same wells."""
         x = _normals(rng, sum(len(columns) for columns, _ in self.factors), n)
         if memory.window:

@@ -103,7 +103,7 @@ class _Lattice(NamedTuple):
     gaps: NDArray[np.float64]
 
     @classmethod
-    def of(cls, column: NDArray[Any]) -> "_Lattice":
+    def of(cls, column: NDArray[Any]) -> _Lattice:
         sites, places = np.unique(column, return_inverse=True)
         gaps = np.diff(sites.astype(np.float64)) if len(sites) > 1 else np.ones(1)
         # One angle written in two ways, such as -10.1 and 349.9, leaves a gap that is no step.

@@ -47,7 +47,7 @@ class Flat(NamedTuple):
 
     @staticmethod
     def squares(
-        metric: "Flat", queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
+        metric: Flat, queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
     ) -> Vector:
         """See the module."""
         return squared_gaps(queries, points, None, node, rows, metric.scales, len(queries))
@@ -61,7 +61,7 @@ class Rigid(NamedTuple):
 
     @staticmethod
     def squares(
-        metric: "Rigid", queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
+        metric: Rigid, queries: NDArray[Any], points: NDArray[Any], node: int, rows: Rows
     ) -> Vector:
         """See the module."""
         same = opposite = squared_gaps(queries, points, None, node, rows, None, metric.positions)

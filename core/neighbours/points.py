@@ -28,7 +28,7 @@ class Points(NamedTuple):
     periods: NDArray[np.float64]
     """In the input's unit; `inf` for a column that is not periodic."""
 
-    def take(self, columns: Sequence[int]) -> "Points":
+    def take(self, columns: Sequence[int]) -> Points:
         """The same frames in some of the columns."""
         adjacent = list(columns) == list(range(columns[0], columns[-1] + 1))
         chosen = slice(columns[0], columns[-1] + 1) if adjacent else list(columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from core.neighbours.scan import scan
 from core.neighbours.tree import build
 from core.simd import LANES, ROWS
 from core.work import SERIAL, Work, spans
-
-Result = TypeVar("Result")
 
 
 class Batch(NamedTuple):
@@ -42,7 +40,7 @@ class Exclusion(NamedTuple):
         return last - np.searchsorted(self.times, self.times - self.window)
 
 
-def search(
+def search[Result](
     points: Points,
     k: int,
     consume: Callable[[Batch], Result],

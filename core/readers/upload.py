@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from pathlib import Path
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -103,9 +103,6 @@ class Parsed(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
 
-Entry = TypeVar("Entry", bound=Parsed)
-
-
 def _entry(upload: Upload, key: object, fill: Callable[[Path], object]) -> Path:
     """The cache folder for a key. It appears whole or not at all, whoever else is making it."""
     folder = upload.cache / hashlib.sha256(repr(key).encode()).hexdigest()[:24]
@@ -124,7 +121,7 @@ def _entry(upload: Upload, key: object, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
-def remember(
+def remember[Entry: Parsed](
     upload: Upload, key: object, kind: type[Entry], parse: Callable[[Path], Entry]
 ) -> Entry:
     """Parse once. `parse` is given a folder in which it may write arrays and map them."""

@@ -111,7 +111,7 @@ class ClusterResult(Result, Clustering):
     """One partition for each `d_max`."""
 
 
-def _read(options: ClusterOptions, context: Context, work: Work) -> "Subject":
+def _read(options: ClusterOptions, context: Context, work: Work) -> Subject:
     from core.clustering.subjects import of_coordinates, of_matrix, of_torsions
     from core.readers.inputs import family
     from core.readers.matrices.read import read_matrix

@@ -95,7 +95,7 @@ def _run(options: EntropyOptions, context: Context) -> EntropyResult:
     )
 
 
-def _painted(ensemble: "Ensemble", torsions: "Torsions", report: Study) -> str:
+def _painted(ensemble: Ensemble, torsions: Torsions, report: Study) -> str:
     """The first frame, with each residue's entropy as the B-factor of its atoms."""
     from core.readers.structures.pdb import write
 

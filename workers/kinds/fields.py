@@ -100,7 +100,7 @@ class TableOptions(FrameOptions):
         unit: AngleUnit | None,
         work: Work,
         roles: tuple[str, str] = ("file", "topology"),
-    ) -> "tuple[Torsions, Ensemble | None]":
+    ) -> tuple[Torsions, Ensemble | None]:
         """Read the files in a role, with the topology in another."""
         from core.readers.inputs import read_torsions
 

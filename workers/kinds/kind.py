@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.format import open_memmap
@@ -95,13 +95,11 @@ class Role(NamedTuple):
 
 TOPOLOGY = Role("The atoms of a trajectory: PDB, mmCIF, GRO, PSF, PRMTOP or TPR.")
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-ResultT = TypeVar("ResultT", bound=Result)
 Exports = dict[str, Callable[[], str]]
 
 
 @dataclass(frozen=True)
-class Kind(Generic[OptionsT, ResultT]):
+class Kind[OptionsT: Options, ResultT: Result]:
     """A kind of job."""
 
     name: str

@@ -22,10 +22,12 @@ def read_body(ensemble: Ensemble, body: str, selection: str | None, work: Work) 
         )
     both = np.union1d(fixed, moving)
     positions = ensemble.positions(both, work)
-    anchor, part = (positions.take(np.searchsorted(both, each), axis=1) for each in (fixed, moving))
+    anchor, stored = (
+        positions.take(np.searchsorted(both, each), axis=1) for each in (fixed, moving)
+    )
     turns = matrices(orientations(anchor, anchor[0]))
     centre = anchor.mean(axis=1, keepdims=True, dtype=np.float64)
-    part = (part - centre) @ turns.transpose(0, 2, 1)
+    part = (stored - centre) @ turns.transpose(0, 2, 1)
     # A point or a line has no full orientation.
     extent = np.linalg.svd(part[0] - part[0].mean(axis=0), compute_uv=False)
     turned = orientations(part, part[0]) if len(moving) > 2 and extent[1] > 0.1 else None
