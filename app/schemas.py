@@ -19,7 +19,7 @@ def request_body(kind: Kind[Any, Any]) -> dict[str, Any]:
         "label": kind.label,
         "summary": kind.summary,
         "roles": list(kind.roles),
-        "options": list(options["properties"]),
+        "options": kind.option_names,
         "primary": kind.primary,
     }
 

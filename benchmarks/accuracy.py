@@ -10,18 +10,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from benchmarks import families
-from benchmarks.families import torsions
 from benchmarks.timing import SAMPLES, WORK
-from core.entropy.options import Plan
-from core.entropy.rigid import STANDARD_VOLUME, rigid_body
-from core.entropy.study import study
-from core.readers.motion import Motion
+from core import api
+from core.entropy.rigid import STANDARD_VOLUME
+from core.model.motion import Motion
 
 SEED = secrets.randbelow(10**6)
 
 
 def entropy(x, **plan):
-    return study(torsions(x), Plan(**plan), WORK)[0]
+    return api.entropy(x, work=WORK, **plan)
 
 
 def _cases(rng):
@@ -117,11 +115,8 @@ def couplings():
         errors[f"MIST's correction on 30 {name} torsions"] = entropy(
             family(rng, 30)[0](n), coupling="mist"
         ).coupling.correction
-    body, _ = rigid_body(
-        Motion(rng.normal(0, 0.5, (n, 3)), Rotation.random(n, rng=rng).as_quat(), [n], None),
-        Plan(),
-        WORK,
-    )
+    motion = Motion.of(rng.normal(0, 0.5, (n, 3)), Rotation.random(n, rng=rng).as_quat())
+    body = api.rigid(motion, work=WORK)
     translation = 1.5 * log(2 * pi * e * 0.25) - log(STANDARD_VOLUME)
     errors |= {
         "Uniform rotations": body.rotation.entropy,

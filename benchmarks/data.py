@@ -9,8 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.families import ROTAMERS, correlated_normals, wrap
 from benchmarks.timing import SAMPLES, WORK
-from core.readers.inputs import read_torsions
-from core.readers.upload import Upload
+from core.api import Upload, read_angles
 
 TABLE_1 = [
     *[(87_225, 2), (60_855, 6), (78_167, 4), (104_071, 4), (11_596, 4), (45_820, 5), (82_224, 5)],
@@ -73,9 +72,9 @@ def trajectories():
 
 def real_torsions(files, topology, cache):
     """Each residue's torsions, in radians."""
-    torsions, _ = read_torsions(
+    torsions = read_angles(
         [upload(path, cache) for path in files], upload(topology, cache), WORK
-    )
+    ).data
     owners = np.array(torsions.residues)
     return [
         np.radians(torsions.values[:, owners == name], dtype=np.float64)

@@ -9,21 +9,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import i0e, i1e, logsumexp
 
-from core.readers.angles.names import residues
-from core.readers.reading import Reading
-from core.readers.torsions import Torsions
-
 ROTAMERS = np.radians([-62, 64, 180])
-
-
-def torsions(values, periods=tau, names=None):
-    """An array as a reader would give it."""
-    n, d = values.shape
-    names = names or [str(j) for j in range(d)]
-    reading = Reading(format="npy", content="torsions", shape=[n, d])
-    return Torsions(
-        values, names, np.full(d, periods), [n], reading, list(range(d)), residues(names)
-    )
 
 
 def wrap(angles):

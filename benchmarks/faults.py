@@ -32,7 +32,7 @@ def survive(server, n_jobs, n_kills, seed):
     """Assert that no job is lost, stuck, wrong or ended twice. Returns each restart's delay."""
     rng, api = random.Random(seed), server.api
     datasets = [
-        api.dataset(np.random.default_rng(i).normal(0, 30, (30_000, 6)))["id"] for i in range(3)
+        api.dataset(np.random.default_rng(i).normal(0, 30, (100_000, 6)))["id"] for i in range(3)
     ]
     expected = [api.result("entropy", dataset=each)["groups"] for each in datasets]
     jobs, kills = {}, []
@@ -54,7 +54,8 @@ def survive(server, n_jobs, n_kills, seed):
     for victim, numbers in zip(victims, np.array_split(range(n_jobs), n_kills), strict=True):
         submitter = threading.Thread(target=submit, args=[numbers.tolist()])
         submitter.start()
-        time.sleep(rng.uniform(0.05, 0.25))
+        until(lambda: "conformetry_jobs_running 0" not in api.get("/metrics").text)
+        time.sleep(rng.uniform(0, 0.15))
         kills.append(time.time())
         _kill(server, victim)
         submitter.join()

@@ -12,7 +12,7 @@ from benchmarks.data import coil, on_torus
 from benchmarks.search import ours, scipy
 from benchmarks.timing import SAMPLES, WORK, race, seconds
 from core.clustering.matrix import MatrixDistances
-from core.clustering.methods import cluster
+from core.clustering.methods import partition_all
 from core.clustering.options import Recipe
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
@@ -98,8 +98,8 @@ def clusters():
     recipes = {
         "geometric": Recipe(),
         "refined": Recipe(refine=True),
-        "complete": Recipe("complete"),
-        "bipartition": Recipe("bipartition"),
+        "complete": Recipe(method="complete"),
+        "bipartition": Recipe(method="bipartition"),
     }
     generated = {
         name: pdist(points) for name, points in _test_sets(np.random.default_rng(1)).items()
@@ -116,7 +116,7 @@ def clusters():
         limits = np.quantile(values, [0.02, 0.05, 0.1, 0.2, 0.3, 0.5]).tolist()
         matrix = MatrixDistances.whole(values, len(squareform(values)))
         counts = {
-            label: np.array(list(map(len, cluster(matrix, limits, recipe, WORK))))
+            label: np.array(list(map(len, partition_all(matrix, limits, recipe, WORK))))
             for label, recipe in recipes.items()
         }
         saved = 100 * (1 - counts["refined"] / counts["complete"])

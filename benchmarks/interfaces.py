@@ -15,7 +15,7 @@ from benchmarks.server import TOKEN
 from benchmarks.timing import WORK, race, seconds, served, watching
 from conformetry import Client
 from core.clustering.matrix import MatrixDistances
-from core.clustering.methods import cluster
+from core.clustering.methods import partition_all
 from core.clustering.options import Recipe
 from workers.kinds import KINDS
 from workers.kinds.kind import Context
@@ -117,7 +117,7 @@ def other():
         *(partial(subprocess.run, each, capture_output=True) for each in commands), rounds=8
     )
     equidistant = MatrixDistances.whole(np.ones(5000 * 4999 // 2, np.float32), 5000)
-    (cubic,) = race(partial(cluster, equidistant, [0.5], Recipe(), WORK), rounds=2)
+    (cubic,) = race(partial(partition_all, equidistant, [0.5], Recipe(), WORK), rounds=2)
     times = {
         "`conformetry --help`": command,
         "Importing its dependencies": bare,

@@ -12,9 +12,9 @@ from benchmarks.data import ensemble, trajectories, upload
 from benchmarks.files import save_dcd
 from benchmarks.peers import mdtraj_torsions, mdtraj_triangle
 from benchmarks.timing import WORK, race, row, seconds, served, watching
-from core.readers.angles.read import read_angles
-from core.readers.inputs import read_torsions
-from core.rmsd.frames import Frames
+from core.api import read_angles
+from core.model.coordinates import Coordinates
+from core.rmsd.conformations import Conformations
 
 
 def rmsd():
@@ -23,7 +23,12 @@ def rmsd():
     for atoms in 30, 200, 1000:
         positions = ensemble(rng, n, atoms)
         (mine,) = race(
-            partial(Frames.of_atoms(positions, fit=True).condense, np.arange(n), out, WORK)
+            partial(
+                Conformations.of_coordinates(Coordinates.of(positions)).condense,
+                np.arange(n),
+                out,
+                WORK,
+            )
         )
         rows.append(row(f"{n:,} frames of {atoms} atoms", mine, mdtraj_triangle(positions), 10))
     return rows
@@ -40,7 +45,7 @@ def reading():
         path.write_text(block * 100)
 
         def table():
-            return read_angles([upload(path, folder)], WORK).values
+            return read_angles([upload(path, folder)], None, WORK).data.values
 
         times = race(table, partial(np.loadtxt, path), rounds=2)
         path.write_text(block * 100)
@@ -60,7 +65,7 @@ def reading():
         for name, (files, topology) in trajectories().items():
 
             def ours(files=files, topology=topology):
-                return read_torsions(
+                return read_angles(
                     [upload(each, folder) for each in files], upload(topology, folder), WORK
                 )
 

@@ -3,10 +3,12 @@
 import hashlib
 import re
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^ *from (core[\w.]*) import", re.MULTILINE)
+_READING_LIBRARIES = ["gemmi", "mdanalysis", "numpy", "pyarrow", "python-calamine", "scipy"]
 
 
 @cache
@@ -23,3 +25,15 @@ def fingerprint(module: str) -> str:
         imported = dict.fromkeys(_IMPORT.findall(_source(name)))
         modules += [other for other in imported if other not in modules]
     return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()[:16]
+
+
+@cache
+def fingerprint_of_all() -> str:
+    """Hash all of `core`, with the versions of the libraries that it reads files with.
+
+    What is parsed depends on its callers as well as on its imports: on a torsion's definition,
+    for one.
+    """
+    sources = [path.read_text("utf-8") for path in sorted(_ROOT.glob("core/**/*.py"))]
+    text = "".join([*sources, *map(version, _READING_LIBRARIES)])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

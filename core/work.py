@@ -36,6 +36,11 @@ class Work:
             self.pool, self.threads, self.report, self.share * fraction, self.limits, self.team
         )
 
+    @property
+    def uncounted(self) -> Self:
+        """For a step that uses the threads and can be stopped, but does not count as progress."""
+        return self.part(0)
+
     def split(self, *weights: float) -> list[Self]:
         """This share in consecutive parts."""
         return [self.part(weight / sum(weights)) for weight in weights]
@@ -72,7 +77,7 @@ class Work:
     ) -> list[Result]:
         """Like `map`, for a function that reports its own progress through its share."""
         part = self.part(1 / max(len(items), 1))
-        return self.part(0).map(lambda item: function(item, part), items)
+        return self.uncounted.map(lambda item: function(item, part), items)
 
     def spread[Item, Result](
         self, function: Callable[[Item, Work], Result], items: Sequence[Item], kind: Any

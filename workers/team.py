@@ -61,7 +61,7 @@ class Team:
             while (batch := self._take(stage, work)) < len(batches):
                 compute(batch)
 
-        work.part(0).map(drain, range(min(work.threads, len(batches))))
+        work.uncounted.map(drain, range(min(work.threads, len(batches))))
         waiting_since = time.monotonic()
         while missing := [batch for batch in range(len(batches)) if batch not in done]:
             with suppress(RedisError):

@@ -140,7 +140,7 @@ class Worker:
         work = Work(self._pool, self._threads, attempt.report, 1.0, attempt.limits, team.spread)
         uploads = defaultdict(list)
         for each in job.inputs:
-            uploads[each.role].append(unpack(self.files.upload(each), work.part(0)))
+            uploads[each.role].append(unpack(self.files.upload(each), work.uncounted))
 
         def reserve(size: int) -> None:
             self.files.check_space(size)

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.display.citations import COMMON_NEIGHBOURS, GEOMETRIC, GROMOS, QCP
+from app.display.citations import (
+    AVERAGE_LINKAGE,
+    COMMON_NEIGHBOURS,
+    COMPLETE_LINKAGE,
+    GEOMETRIC,
+    GROMOS,
+    KMEDOIDS,
+    QCP,
+)
 from app.display.parts import (
     PALETTE,
     Cell,
@@ -27,9 +35,9 @@ _UNITS = {"angstrom": "Å", "degrees": "°", None: "the matrix's unit"}
 _METHODS = {
     "geometric": ("the geometric partitional algorithm", GEOMETRIC),
     "bipartition": ("recursive bipartition", GEOMETRIC),
-    "complete": ("complete linkage", GEOMETRIC),
-    "average": ("average linkage", GEOMETRIC),
-    "kmedoids": ("k-medoids", GEOMETRIC),
+    "complete": ("complete linkage", COMPLETE_LINKAGE),
+    "average": ("average linkage", AVERAGE_LINKAGE),
+    "kmedoids": ("k-medoids, with k-means++ starts and Voronoi iteration", KMEDOIDS),
     "common-neighbours": ("common nearest neighbours", COMMON_NEIGHBOURS),
     "gromos": ("the GROMOS algorithm", GROMOS),
 }

@@ -29,18 +29,35 @@ _DISPLAYS: dict[str, Callable[[Any, int | None], Display]] = {
 }
 
 
+def _frames_used(options: dict[str, Any]) -> str:
+    """A sentence for the methods paragraph, if not all frames were used."""
+    begin, end, parts = options.get("begin"), options.get("end"), []
+    if begin:
+        parts.append(
+            f"from frame {begin}" if isinstance(begin, int) else f"from {begin[:-2]} {begin[-2:]}"
+        )
+    if end:
+        parts.append(
+            f"up to frame {end - 1}" if isinstance(end, int) else f"up to {end[:-2]} {end[-2:]}"
+        )
+    if options["stride"] > 1:
+        parts.append(f"at a stride of {options['stride']}")
+    return f" Each run was taken {' '.join(parts)}." if parts else ""
+
+
 def show(kind: str, result: Result, partition: int | None = None) -> Display:
     """A result of a kind, with its notes and how its input was read."""
     display, reading = _DISPLAYS[kind](result, partition), result.input
     display.notes = [note for note in result.notes if note != display.verdict]
-    ignored = f" Not used: {', '.join(reading.ignored_columns[:20])}." * bool(
-        reading.ignored_columns
+    display.methods += _frames_used(result.options)
+    ignored = (
+        f" Not used: {', '.join(reading.ignored_columns[:20])}." if reading.ignored_columns else ""
     )
     shape = " × ".join(f"{size:,}" for size in reading.shape)
     display.notes.insert(
         0,
         f"Read as {reading.format}: {reading.content}, "
-        f"{shape}{f', in {reading.unit}' * bool(reading.unit)}.{ignored}",
+        f"{shape}{f', in {reading.unit}' if reading.unit else ''}.{ignored}",
     )
     return display
 

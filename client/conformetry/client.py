@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from secrets import token_hex
 from typing import Any, cast
 
-from conformetry.connection import Connection, locate
-from conformetry.job import KINDS, Job
+from conformetry.connection import Connection, Progress, locate
+from conformetry.job import Job
+from conformetry.kinds import KINDS, with_keywords
 from conformetry.results import (
     ClusterResult,
     CompareResult,
@@ -18,13 +19,11 @@ from conformetry.results import (
     Result,
     RigidResult,
     RmsdResult,
+    read_result,
 )
 from conformetry.sources import Dataset, Source, as_source
 
-Progress = Callable[[str, float], None]
-"""Told what is going on, and how far it is, from 0 to 1."""
-
-_ROLES = ("file", "topology", "other", "other_topology", "reference", "scores", "labels")
+_ROLES = {name: role for kind in KINDS.values() for name, role in kind["files"].items()}
 _STREAMED = 1 << 24
 """A larger file goes up on its own, as a stream."""
 
@@ -56,31 +55,42 @@ class Client:
         self._connection.http.close()
 
     @property
-    def _poll_seconds(self) -> float:
-        return 0.3 if self.progress else 30
+    def progress(self) -> Progress | None:
+        """A function that is told of uploads and of jobs that are waited for."""
+        return self._connection.progress
 
+    @progress.setter
+    def progress(self, function: Progress | None) -> None:
+        self._connection.progress = function
+
+    @with_keywords
     def entropy(self, data: Any, **options: Any) -> EntropyResult:
         """The conformational entropy of torsions, or of a trajectory with its `topology`."""
         return cast(EntropyResult, self._run("entropy", data, options))
 
+    @with_keywords
     def compare(self, first: Any, second: Any, **options: Any) -> CompareResult:
         """The entropy of a second state minus that of a first."""
         return cast(CompareResult, self._run("compare", first, options | {"other": second}))
 
+    @with_keywords
     def rigid(self, data: Any, **options: Any) -> RigidResult:
         """The translational and rotational entropy of a `body`, or of positions and quaternions."""
         return cast(RigidResult, self._run("rigid", data, options))
 
+    @with_keywords
     def cluster(
         self, data: Any, d_max: float | Iterable[float] | None = None, **options: Any
     ) -> ClusterResult:
         """Cluster a matrix of distances, structures or poses."""
         return cast(ClusterResult, self._run("cluster", data, options | {"d_max": d_max}))
 
+    @with_keywords
     def rmsd(self, data: Any, **options: Any) -> RmsdResult:
         """All pairwise RMSDs of structures or poses."""
         return cast(RmsdResult, self._run("rmsd", data, options))
 
+    @with_keywords
     def neighbours(self, data: Any, **options: Any) -> NeighboursResult:
         """Each frame's k nearest neighbours."""
         return cast(NeighboursResult, self._run("neighbours", data, options))
@@ -95,7 +105,7 @@ class Client:
 
     def job(self, job_id: str) -> Job[Any]:
         """Take up a job by its id."""
-        return Job(self, self._connection.request("GET", f"jobs/{job_id}").json())
+        return self._job(self._connection.request("GET", f"jobs/{job_id}").json())
 
     def jobs(self, limit: int | None = 50, **filters: str) -> list[Job[Any]]:
         """Your jobs, newest first, by `status` or `kind` if given."""
@@ -107,7 +117,7 @@ class Client:
                 query["before"] = page["next"]
 
         return [
-            Job(self, state)
+            self._job(state)
             for state in islice(pages({"limit": min(limit or 1000, 1000), **filters}), limit)
         ]
 
@@ -119,8 +129,11 @@ class Client:
         """Store a file for many jobs, and learn how it is read."""
         return self._upload(as_source(data, "data", labelled=_is_square(data)), 60)
 
+    def _job(self, state: dict[str, Any]) -> Job[Any]:
+        return Job(self._connection, state, read_result)
+
     def _run(self, kind: str, data: Any, options: dict[str, Any]) -> Any:
-        return self._submit(kind, data, options, self._poll_seconds).result()
+        return self._submit(kind, data, options, self._connection.poll_seconds).result()
 
     def _upload(self, source: Source, wait: float) -> Dataset:
         def blocks() -> Iterator[bytes]:
@@ -166,10 +179,9 @@ class Client:
             # With this key, a request that is sent again finds the job that it has already made.
             headers = {"Idempotency-Key": token_hex(16), "Prefer": f"wait={wait}"}
             headers |= {} if self._reuse else {"Cache-Control": "no-cache"}
-            return Job(
-                self,
+            return self._job(
                 self._connection.request(
-                    "POST", KINDS[kind][0], files=parts, headers=headers
+                    "POST", KINDS[kind]["path"], files=parts, headers=headers
                 ).json(),
             )
         finally:
@@ -204,7 +216,7 @@ def _entries(name: str, value: Any) -> list[Source | str]:
             for entry in _file(each, f"run{number}", labelled=False)
         ]
     if (
-        name in ("reference", "labels")
+        _ROLES[name]["by_name"]
         and isinstance(value, str)
         and not Path(value).expanduser().is_file()
     ):

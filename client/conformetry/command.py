@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,9 @@ from rich.table import Table as Grid
 from conformetry.client import Client
 from conformetry.connection import locate, remember
 from conformetry.errors import ConformetryError, JobCancelledError, UnreachableError
+from conformetry.flags import parameters
 from conformetry.job import Job
+from conformetry.kinds import KINDS
 from conformetry.results import SHOWN, Table
 
 command = typer.Typer(
@@ -32,27 +35,6 @@ command = typer.Typer(
     rich_markup_mode=None,
 )
 
-Files = Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, metavar="FILE...")]
-Topology = Annotated[
-    Path | None,
-    typer.Option(
-        "--topology", "-t", exists=True, dir_okay=False, help="The atoms of a trajectory."
-    ),
-]
-Selection = Annotated[str | None, typer.Option(help="Atoms, as MDAnalysis selects them.")]
-Stride = Annotated[int | None, typer.Option(help="Use every so-manyth frame.")]
-Columns = Annotated[str | None, typer.Option(help="Names or indices, such as phi,psi.")]
-Period = Annotated[str | None, typer.Option(help="One, one per column, or none.")]
-Combine = Annotated[str | None, typer.Option(help="Several files are columns or runs.")]
-Unit = Annotated[str | None, typer.Option(help="Of a file that does not say.")]
-Groups = Annotated[str | None, typer.Option(help="residue, all, each, or 'a=phi,psi;b=chi1'.")]
-Coupling = Annotated[str | None, typer.Option(help="none, mist or mie.")]
-Cutoff = Annotated[float | None, typer.Option(help="Couple torsions within so many ångström.")]
-Estimator = Annotated[str | None, typer.Option(help="auto, or plain for equation 5.")]
-Algorithm = Annotated[str | None, typer.Option(help="auto, kdtree, vptree or naive.")]
-Neighbours = Annotated[int | None, typer.Option("-k", "--k", help="The number of neighbours.")]
-Temperature = Annotated[float | None, typer.Option(help="In kelvin, for -TS.")]
-Fit = Annotated[bool | None, typer.Option("--fit/--no-fit", help="Superpose each pair.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", file_okay=False, help="Save all downloads here.")
@@ -126,205 +108,34 @@ def _show(job: Job[Any], as_json: bool, output: Path | None) -> None:
     )
 
 
-def _run(
-    kind: str, files: list[Path], as_json: bool, output: Path | None, wait: bool, **options: Any
-) -> None:
-    with _connected() as client:
-        job = client.submit(kind, files, **options)
+def _add_command(name: str, kind: dict[str, Any]) -> None:
+    """The command for a kind of job, with a flag for each of its files and options."""
+
+    def run(
+        *, as_json: AsJson = False, output: Output = None, wait: Wait = True, **given: Any
+    ) -> None:
+        for option, value in given.items():
+            if option in kind["options"] and isinstance(value, list):
+                given[option] = ",".join(value)
+        with _connected() as client:
+            job = client.submit(name, given.pop("files"), **given)
+            if wait:
+                _finish(job, output)
         if wait:
-            _finish(job, output)
-    if wait:
-        _show(job, as_json, output)
-    else:
-        print(json.dumps(job.state) if as_json else job.id)
+            _show(job, as_json, output)
+        else:
+            print(json.dumps(job.state) if as_json else job.id)
+
+    *shared, _ = signature(run).parameters.values()
+    every = parameters(kind) + shared
+    run.__signature__ = Signature(every)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in every}
+    examples = _examples(*(f"{name} {each}" for each in kind["examples"]))
+    command.command(name, help=kind["help"], epilog=examples)(run)
 
 
-@command.command(
-    epilog=_examples("entropy angles.csv", "entropy md.xtc -t md.pdb --coupling mist -o results")
-)
-def entropy(
-    files: Files,
-    topology: Topology = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    columns: Columns = None,
-    unit: Unit = None,
-    period: Period = None,
-    combine: Combine = None,
-    groups: Groups = None,
-    coupling: Coupling = None,
-    cutoff: Cutoff = None,
-    estimator: Estimator = None,
-    algorithm: Algorithm = None,
-    k: Neighbours = None,
-    temperature: Temperature = None,
-    labels: Annotated[
-        str | None, typer.Option(help="A clustering job's id, or a file of states.")
-    ] = None,
-    d_max: Annotated[float | None, typer.Option(help="Which partition of --labels.")] = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """The conformational entropy of torsions or a trajectory."""
-    _run("entropy", **locals())
-
-
-@command.command(
-    epilog=_examples(
-        "compare free.csv bound.csv",
-        "compare wild.xtc mutant.xtc -t wild.pdb --other-topology mutant.pdb",
-    )
-)
-def compare(
-    files: Files,
-    other: Annotated[
-        list[Path] | None,
-        typer.Option(
-            exists=True,
-            dir_okay=False,
-            help="The second state's files, if FILE... are all the first's.",
-        ),
-    ] = None,
-    topology: Topology = None,
-    other_topology: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="If it differs.")
-    ] = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    columns: Columns = None,
-    unit: Unit = None,
-    period: Period = None,
-    combine: Combine = None,
-    groups: Groups = None,
-    coupling: Coupling = None,
-    cutoff: Cutoff = None,
-    estimator: Estimator = None,
-    k: Neighbours = None,
-    temperature: Temperature = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """A second state's entropy minus a first's, by residue."""
-    _run("compare", **locals())
-
-
-@command.command(epilog=_examples("rigid md.xtc -t md.pdb --body 'resname LIG'"))
-def rigid(
-    files: Files,
-    topology: Topology = None,
-    body: Annotated[str | None, typer.Option(help="The atoms that move.")] = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    columns: Columns = None,
-    unit: Unit = None,
-    estimator: Estimator = None,
-    k: Neighbours = None,
-    temperature: Temperature = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """The translational and rotational entropy of a body."""
-    _run("rigid", **locals())
-
-
-@command.command(
-    epilog=_examples(
-        "cluster rmsd.xpm --d-max 1.5",
-        "cluster poses.sdf --d-max 2,3,4 --reference crystal.sdf",
-        "cluster md.xtc -t md.pdb",
-    )
-)
-def cluster(
-    files: Files,
-    d_max: Annotated[
-        list[str] | None,
-        typer.Option(help="The largest diameter in ångström, or several. If not given, a range."),
-    ] = None,
-    method: Annotated[
-        str | None,
-        typer.Option(
-            help="geometric, bipartition, complete, average, kmedoids, common-neighbours or gromos."
-        ),
-    ] = None,
-    refine: Annotated[
-        bool | None, typer.Option("--refine", help="Merge into fewer clusters.")
-    ] = None,
-    topology: Topology = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    fit: Fit = None,
-    reference: Annotated[
-        str | None, typer.Option(help="A file, centroid, or a member's index or label.")
-    ] = None,
-    scores: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A row for each structure.")
-    ] = None,
-    rank_by: Annotated[
-        str | None, typer.Option(help="A score, -score if higher is better, or a=1,b=0.5.")
-    ] = None,
-    trim: Annotated[
-        float | None, typer.Option(help="Rank without scores so many deviations out.")
-    ] = None,
-    coverage: Annotated[
-        float | None, typer.Option(help="Rank the largest clusters up to this share.")
-    ] = None,
-    unit: Unit = None,
-    order: Annotated[
-        str | None, typer.Option(help="scipy or rdkit, for a condensed matrix.")
-    ] = None,
-    metric: Annotated[str | None, typer.Option(help="rmsd or torsion.")] = None,
-    columns: Columns = None,
-    period: Period = None,
-    combine: Combine = None,
-    max_seeds: Annotated[int | None, typer.Option(help="The most seeds in one split.")] = None,
-    n_clusters: Annotated[int | None, typer.Option(help="For kmedoids.")] = None,
-    seed: Annotated[int | None, typer.Option(help="For kmedoids.")] = None,
-    radius: Annotated[float | None, typer.Option(help="For common-neighbours.")] = None,
-    min_shared: Annotated[int | None, typer.Option(help="For common-neighbours.")] = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """Cluster a matrix, a trajectory or docking poses."""
-    d_max = d_max and ",".join(d_max).split(",")
-    _run("cluster", **locals())
-
-
-@command.command(epilog=_examples("rmsd md.xtc -t md.pdb --selection backbone -o results"))
-def rmsd(
-    files: Files,
-    topology: Topology = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    fit: Fit = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """All pairwise RMSDs, as rmsd.npy."""
-    _run("rmsd", **locals())
-
-
-@command.command(epilog=_examples("neighbours angles.npy -k 10 -o results"))
-def neighbours(
-    files: Files,
-    k: Neighbours = None,
-    topology: Topology = None,
-    selection: Selection = None,
-    stride: Stride = None,
-    columns: Columns = None,
-    unit: Unit = None,
-    period: Period = None,
-    algorithm: Algorithm = None,
-    as_json: AsJson = False,
-    output: Output = None,
-    wait: Wait = True,
-) -> None:
-    """Each frame's nearest neighbours."""
-    _run("neighbours", **locals())
+for _name, _kind in KINDS.items():
+    _add_command(_name, _kind)
 
 
 @command.command(epilog=_examples("jobs --status running"))

@@ -12,6 +12,9 @@ from platformdirs import user_config_path, user_state_path
 
 from conformetry.errors import ConformetryError, UnreachableError
 
+Progress = Callable[[str, float], None]
+"""Told what is going on, and how far it is, from 0 to 1."""
+
 _FIRST_CONTACT_SECONDS = 10
 _TRY_AGAIN = (429, 502, 503, 504)
 
@@ -58,6 +61,7 @@ class Connection:
 
     def __init__(self, url: str, token: str, retry_seconds: float) -> None:
         self.url, self._retry_seconds, self._reached = url, retry_seconds, False
+        self.progress: Progress | None = None
         try:
             self.http = httpx.Client(
                 base_url=f"{url}/v1",
@@ -69,6 +73,11 @@ class Connection:
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise UnreachableError(f"The address or the token is not valid: {error}") from None
+
+    @property
+    def poll_seconds(self) -> float:
+        """How long to let the server wait for a job before it answers."""
+        return 0.3 if self.progress else 30
 
     def insist(self, send: Callable[[], httpx.Response]) -> httpx.Response:
         """The successful response to a request."""

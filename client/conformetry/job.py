@@ -4,45 +4,29 @@ import io
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from secrets import token_hex
-from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import IO, Any, Generic, TypeVar
 
 import httpx
 
+from conformetry.connection import Connection
 from conformetry.errors import JobCancelledError, JobError
-from conformetry.results import (
-    ClusterResult,
-    CompareResult,
-    EntropyResult,
-    NeighboursResult,
-    Result,
-    RigidResult,
-    RmsdResult,
-)
 
-if TYPE_CHECKING:
-    from conformetry.client import Client
-
-ResultT = TypeVar("ResultT", bound=Result)
-
-KINDS: dict[str, tuple[str, type[Result]]] = {
-    "entropy": ("entropy", EntropyResult),
-    "compare": ("entropy/compare", CompareResult),
-    "rigid": ("entropy/rigid", RigidResult),
-    "cluster": ("cluster", ClusterResult),
-    "rmsd": ("rmsd", RmsdResult),
-    "neighbours": ("neighbours", NeighboursResult),
-}
-"""Each kind's path and result."""
+ResultT = TypeVar("ResultT")
 
 
 class Job(Generic[ResultT]):
     """A job on the server. `state` is its JSON as last seen."""
 
-    def __init__(self, client: "Client", state: dict[str, Any]) -> None:
-        self._client, self._connection, self.state = client, client._connection, state
+    def __init__(
+        self,
+        connection: Connection,
+        state: dict[str, Any],
+        read_result: Callable[["Job[Any]"], ResultT],
+    ) -> None:
+        self._connection, self.state, self._read_result = connection, state, read_result
         self.id: str = state["id"]
 
     def __repr__(self) -> str:
@@ -65,13 +49,13 @@ class Job(Generic[ResultT]):
         while not self._ended or (
             self.state["status"] == "succeeded" and not self.state.get("result")
         ):
-            wait = max(min(self._client._poll_seconds, deadline - time.monotonic()), 0)
+            wait = max(min(self._connection.poll_seconds, deadline - time.monotonic()), 0)
             self.state = self._connection.request(
                 "GET", f"jobs/{self.id}", headers={"Prefer": f"wait={wait:f}"}
             ).json()
-            if self._client.progress:
+            if self._connection.progress:
                 ahead = self.state["queue_position"]
-                self._client.progress(
+                self._connection.progress(
                     self.state["status"] if ahead is None else f"queued behind {ahead}",
                     self.state["progress"],
                 )
@@ -81,9 +65,7 @@ class Job(Generic[ResultT]):
             raise JobCancelledError(f"Job {self.id} was cancelled.")
         if error := self.state["error"]:
             raise JobError(error["detail"], error["status"])
-        result = KINDS[self.state["kind"]][1].model_validate(self.state["result"])
-        result._job = self
-        return cast(ResultT, result)
+        return self._read_result(self)
 
     def cancel(self) -> None:
         """Stop the job, unless it has ended."""

@@ -1,12 +1,11 @@
 """Results. Fields that are not declared here are there too, as the server sent them."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, PrivateAttr
 
-if TYPE_CHECKING:
-    from conformetry.job import Job
+from conformetry.job import Job
 
 SHOWN = 40
 _SYMBOLS = {"angstrom": " Å", "degrees": "°"}
@@ -27,9 +26,9 @@ class Table(NamedTuple):
             ]
             for row in self.rows[:shown]
         ]
-        return [list(self.rows[0]), *rows] + [[f"… {len(self.rows) - shown} more"]] * (
-            len(self.rows) > shown
-        )
+        if len(self.rows) > shown:
+            rows.append([f"… {len(self.rows) - shown} more"])
+        return [list(self.rows[0]), *rows]
 
 
 class _Model(BaseModel, extra="allow", defer_build=True):
@@ -43,10 +42,10 @@ class Result(_Model):
     notes: list[str]
     options: dict[str, Any]
     version: str
-    _job: "Job[Any]" = PrivateAttr()
+    _job: Job[Any] = PrivateAttr()
 
     @property
-    def job(self) -> "Job[Any]":
+    def job(self) -> Job[Any]:
         """The job that made it, which has the downloads."""
         return self._job
 
@@ -113,8 +112,7 @@ class Estimate(_Model):
             f"S = {self.entropy:.3f} ± {self.stderr:.3f} R (-TS = {energy.value:.2f} ± "
             f"{energy.stderr:.2f} kJ/mol) "
             f"from {frames:,} frames, about {self.n_effective:,} independent."
-            + " Converged."
-            * bool(self.convergence and self.convergence.converged)
+            + (" Converged." if self.convergence and self.convergence.converged else "")
         )
 
 
@@ -350,3 +348,20 @@ class NeighboursResult(Result):
     def arrays(self) -> tuple[Any, Any]:
         """Download the distances and the indices, each shaped (frames, k)."""
         return self.job.array("distances.npy"), self.job.array("indices.npy")
+
+
+_RESULTS: dict[str, type[Result]] = {
+    "entropy": EntropyResult,
+    "compare": CompareResult,
+    "rigid": RigidResult,
+    "cluster": ClusterResult,
+    "rmsd": RmsdResult,
+    "neighbours": NeighboursResult,
+}
+
+
+def read_result(job: Job[Any]) -> Result:
+    """The result of a job that has succeeded."""
+    result = _RESULTS.get(job.state["kind"], Result).model_validate(job.state["result"])
+    result._job = job
+    return result

@@ -1,15 +1,16 @@
 """Distances computed from frames as they are needed, so that no matrix is ever stored."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.distances import Cohesion, Distances, Indices, Pair
-from core.clustering.matrix import MatrixDistances
-from core.rmsd.farthest import farthest_pair
-from core.rmsd.frames import Frames
+from core.clustering.matrix import stored
+from core.clustering.pairwise import Cohesion, Pairwise
+from core.model.arrays import Indices
+from core.rmsd.conformations import Conformations
+from core.rmsd.farthest import Pair, farthest_pair
 from core.work import Work
 
 _FEW = 1500
@@ -21,11 +22,16 @@ _FINALISTS = 32
 
 
 @dataclass
-class FrameDistances:
+class ComputedDistances:
     """The distances among some frames."""
 
-    frames: Frames
+    conformations: Conformations
     members: Indices
+
+    @classmethod
+    def of(cls, conformations: Conformations) -> Self:
+        """Among all of them."""
+        return cls(conformations, np.arange(len(conformations)))
 
     def __len__(self) -> int:
         return len(self.members)
@@ -33,26 +39,26 @@ class FrameDistances:
     def row(self, index: int, work: Work) -> NDArray[np.float64]:
         """The distance from one structure to each."""
         return np.asarray(
-            self.frames.between(self.members[[index]], self.members, work)[0], np.float64
+            self.conformations.between(self.members[[index]], self.members, work)[0], np.float64
         )
 
     def farthest_pair(self, work: Work) -> Pair:
         """The two structures farthest apart; among equals, the lowest indices."""
-        return farthest_pair(self.frames, self.members, work)
+        return farthest_pair(self.conformations, self.members, work)
 
     def cohesion(self, work: Work) -> Cohesion:
         """Summarise all pairs. The medoid has the least total distance to the rest."""
         n = len(self)
         if n <= EXACT:
-            return self.stored(work).cohesion(work)
+            return stored(self, work).cohesion(work)
         totals, smallest = np.zeros(n), np.inf
         for picked in np.random.default_rng(0).choice(n, (4, _SAMPLE // 4), replace=False):
-            distances = self.frames.between(self.members[picked], self.members, work)
+            distances = self.conformations.between(self.members[picked], self.members, work)
             totals += distances.sum(axis=0)
             distances[np.arange(len(picked)), picked] = np.inf
             smallest = min(smallest, float(distances.min()))
         finalists = np.sort(np.argsort(totals, kind="stable")[:_FINALISTS])
-        exact = self.frames.between(self.members[finalists], self.members, work).sum(
+        exact = self.conformations.between(self.members[finalists], self.members, work).sum(
             axis=1, dtype=float
         )
         return Cohesion(
@@ -62,17 +68,11 @@ class FrameDistances:
             sampled=True,
         )
 
-    def subset(self, indices: Indices, work: Work) -> Distances:
+    def subset(self, indices: Indices, work: Work) -> Pairwise:
         """The distances among these structures, given in ascending order."""
-        part = FrameDistances(self.frames, self.members[indices])
-        return part.stored(work) if len(part) <= _FEW else part
+        part = ComputedDistances(self.conformations, self.members[indices])
+        return stored(part, work) if len(part) <= _FEW else part
 
     def condense(self, out: NDArray[Any], work: Work) -> None:
         """Write these distances in scipy's condensed order."""
-        self.frames.condense(self.members, out, work)
-
-    def stored(self, work: Work) -> MatrixDistances:
-        """The same distances as a matrix."""
-        values = np.empty(len(self) * (len(self) - 1) // 2, np.float32)
-        self.condense(values, work)
-        return MatrixDistances.whole(values, len(self))
+        self.conformations.condense(self.members, out, work)

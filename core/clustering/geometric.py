@@ -10,9 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.distances import Distances, Indices, Pair
-from core.clustering.partition import Group, Partition, single
+from core.clustering.pairwise import Pairwise
+from core.clustering.partition import Clusters, MeasuredCluster, single
 from core.jit import kernel
+from core.model.arrays import Indices
+from core.rmsd.farthest import Pair
 from core.work import SERIAL, Work
 
 _FLAT = 1e-5
@@ -22,30 +24,30 @@ _TIE = 1e-12
 
 
 def geometric(
-    distances: Distances, limits: Sequence[float], max_seeds: int = 4, work: Work = SERIAL
-) -> list[Partition]:
+    distances: Pairwise, limits: Sequence[float], max_seeds: int = 4, work: Work = SERIAL
+) -> list[Clusters]:
     """Partition the structures for each `d_max`. Splits that several have in common are shared."""
-    partitions: list[Partition] = [[] for _ in limits]
-    n, quiet = len(distances), work.part(0)
+    partitions: list[Clusters] = [[] for _ in limits]
+    n, uncounted = len(distances), work.uncounted
     stack = [(distances, np.arange(n), np.arange(n), list(range(len(limits))))]
     while stack:
         parent, indices, members, undecided = stack.pop()
         if len(members) == 1:
-            final, group = undecided, single(members)
+            final, measured = undecided, single(members)
         else:
-            cluster = parent.subset(indices, quiet)
-            farthest = cluster.farthest_pair(quiet)
+            cluster = parent.subset(indices, uncounted)
+            farthest = cluster.farthest_pair(uncounted)
             final = [which for which in undecided if farthest.distance <= limits[which]]
             if final:
-                group = Group(members, farthest.distance, cluster.cohesion(quiet))
+                measured = MeasuredCluster(members, farthest.distance, cluster.cohesion(uncounted))
         for which in final:
-            partitions[which].append(group)
+            partitions[which].append(measured)
         work.advance(len(final) * len(members) / (len(limits) * n))
 
         if len(final) < len(undecided):
             too_wide = [which for which in undecided if limits[which] < farthest.distance]
             smallest = min(limits[which] for which in too_wide)
-            to_seeds, gaps = _seed(cluster, farthest, smallest, max_seeds, quiet)
+            to_seeds, gaps = _seed(cluster, farthest, smallest, max_seeds, uncounted)
             # A larger d_max stops the same sequence of seeds earlier.
             by_count = defaultdict(list)
             for which in too_wide:
@@ -59,7 +61,7 @@ def geometric(
 
 
 def _seed(
-    cluster: Distances, farthest: Pair, d_max: float, max_seeds: int, work: Work
+    cluster: Pairwise, farthest: Pair, d_max: float, max_seeds: int, work: Work
 ) -> tuple[NDArray[np.float64], list[float]]:
     """Each seed's distances to all points, and the least gap between the seeds up to each."""
     rows = [cluster.row(farthest.first, work), cluster.row(farthest.second, work)]

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from core.clustering.distances import Distances, Indices
+from core.clustering.pairwise import Pairwise
 from core.errors import InputError
+from core.model.arrays import Indices
 from core.work import Work
 
 _ROUNDS = 30
 _FAR = 1e100
 
 
-def kmedoids(distances: Distances, count: int, seed: int, work: Work) -> Indices:
+def kmedoids(distances: Pairwise, count: int, seed: int, work: Work) -> Indices:
     """The labels of the best of a few starts."""
     if count > len(distances):
         raise InputError(f"n_clusters={count} is more than the {len(distances)} structures.")
@@ -20,16 +21,16 @@ def kmedoids(distances: Distances, count: int, seed: int, work: Work) -> Indices
 
 
 def _descend(
-    distances: Distances, count: int, rng: np.random.Generator, work: Work
+    distances: Pairwise, count: int, rng: np.random.Generator, work: Work
 ) -> tuple[float, Indices]:
-    n, quiet = len(distances), work.part(0)
+    n, uncounted = len(distances), work.uncounted
     nearest, labels = np.full(n, _FAR), np.zeros(n, np.intp)
 
     def attract(label: int, medoid: int) -> None:
-        row = distances.row(medoid, quiet)
+        row = distances.row(medoid, uncounted)
         labels[row < nearest] = label
         np.minimum(nearest, row, out=nearest)
-        quiet.advance()
+        uncounted.advance()
 
     medoids: list[int] = []
     while len(medoids) < count and nearest.any():
@@ -40,7 +41,7 @@ def _descend(
         moved = [
             int(
                 members[
-                    distances.subset(members, quiet).cohesion(quiet).medoid
+                    distances.subset(members, uncounted).cohesion(uncounted).medoid
                     if len(members) > 1
                     else 0
                 ]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from core.clustering.distances import Indices
 from core.clustering.matrix import MatrixDistances
+from core.model.arrays import Indices
 from core.work import Work
 
 BYTES_PER_PAIR = 17

@@ -7,35 +7,21 @@ farthest pair. Nothing here assumes the triangle inequality.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.distances import Cohesion, Indices, Pair
+from core.clustering.pairwise import Cohesion, Pairwise
 from core.jit import inline, kernel, read_only, summing_kernel
+from core.model.arrays import Indices
+from core.model.distances import Distances
+from core.model.matrix import CHUNK, row_spans, row_starts
+from core.rmsd.farthest import Pair
 from core.work import Work
 
-_CHUNK = 1 << 21
-"""Pairs to a chunk of work."""
 _COMPACT_BYTES = 1 << 26
 _UNKNOWN = -1
-
-
-def row_starts(n: int, *, square: bool = False) -> Indices:
-    """Offsets such that the distance between i < j is at `starts[i] + j` of the flat matrix."""
-    i = np.arange(n)
-    return i * n if square else i * (2 * n - i - 3) // 2 - 1
-
-
-def row_spans(n: int, pairs: int = _CHUNK) -> list[tuple[int, int]]:
-    """Cut the rows of an upper triangle into spans of about so many pairs."""
-    count = n * n // (2 * pairs) + 1
-    if count == 1:
-        return [(0, n)]
-    cuts = np.unique(np.rint(n * (1 - np.sqrt(np.linspace(1, 0, count + 1)))).astype(int))
-    return list(pairwise(cuts.tolist()))
 
 
 @dataclass
@@ -55,6 +41,14 @@ class MatrixDistances:
         """All of a flat float32 or float64 matrix, square or condensed in scipy's order."""
         starts = row_starts(n, square=len(values) == n * n)
         return cls(read_only(values), starts, np.arange(n), np.full(n, np.inf), np.full(n, -1))
+
+    @classmethod
+    def of(cls, distances: Distances, work: Work) -> MatrixDistances:
+        """The rows that are in use."""
+        reach, partner = distances.maxima.reach.copy(), distances.maxima.partner.copy()
+        whole = cls.whole(distances.values.reshape(-1), len(reach))
+        whole.reach, whole.partner = reach, partner
+        return whole if len(distances) == len(whole) else whole.subset(distances.rows, work)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -78,7 +72,7 @@ class MatrixDistances:
     def cohesion(self, work: Work) -> Cohesion:
         """Summarise all pairs. The medoid has the least total distance to the rest."""
         n = len(self)
-        spans = row_spans(n, max(_CHUNK, n * n // 256))
+        spans = row_spans(n, max(CHUNK, n * n // 256))
         parts = work.map(lambda span: _totals(self.values, self.starts, self.rows, *span), spans)
         totals = sum((part[1] for part in parts[1:]), parts[0][1])
         # Totals that differ only by the order of their sums are a tie.
@@ -98,15 +92,11 @@ class MatrixDistances:
             return MatrixDistances(read_only(values), row_starts(n), np.arange(n), reach, partner)
         return part
 
-    def stored(self, work: Work) -> Self:
-        """These distances are a matrix already."""
-        return self
-
     def within(self, limit: float, work: Work) -> NDArray[np.uint64]:
         """A row of bits for each structure: which are at most so far from it, itself too."""
         bits = np.zeros((len(self), -(-len(self) // 64)), np.uint64)
         # On one thread, since each pair sets a bit in two rows.
-        for span in (spans := row_spans(len(self), 8 * _CHUNK)):
+        for span in (spans := row_spans(len(self), 8 * CHUNK)):
             _mark(self.values, self.starts, self.rows, limit, bits, *span)
             work.advance(1 / len(spans))
         return bits
@@ -114,7 +104,17 @@ class MatrixDistances:
     def condense(self, out: NDArray[Any], work: Work) -> None:
         """Write these distances in scipy's condensed order."""
         arrays = self.values, self.starts, self.rows, row_starts(len(self)), np.asarray(out)
-        work.map(lambda span: _gather(*arrays, *span), row_spans(len(self), _CHUNK // 8))
+        work.map(lambda span: _gather(*arrays, *span), row_spans(len(self), CHUNK // 8))
+
+
+def stored(distances: Pairwise, work: Work) -> MatrixDistances:
+    """Any distances as a matrix."""
+    if isinstance(distances, MatrixDistances):
+        return distances
+    n = len(distances)
+    values = np.empty(n * (n - 1) // 2, np.float32)
+    distances.condense(values, work)
+    return MatrixDistances.whole(values, n)
 
 
 @inline

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.distances import Indices
 from core.jit import inline, kernel
+from core.model.arrays import Indices
 from core.work import Work, spans
 
 Bits = NDArray[np.uint64]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import squareform
 
-from core.clustering.distances import Distances
+from core.clustering.pairwise import Pairwise
 from core.clustering.results import Histogram, Overview
 from core.work import Work
 
@@ -16,7 +16,7 @@ _SWEEP = 10
 
 
 def survey(
-    distances: Distances, scale: float, work: Work
+    distances: Pairwise, scale: float, work: Work
 ) -> tuple[Overview, Histogram, NDArray[np.float64]]:
     """With the sample's finite distances. All lengths are multiplied by `scale`."""
     n = len(distances)
@@ -25,7 +25,7 @@ def survey(
     sample = np.random.default_rng(0).integers(edges[:-1], edges[1:])
     values = np.empty(len(sample) * (len(sample) - 1) // 2)
     if len(values):
-        distances.subset(sample, work).stored(work).condense(values, work)
+        distances.subset(sample, work).condense(values, work)
     values *= scale
     finite = values[np.isfinite(values)]
     largest = float(finite.max(initial=0)) or 1.0

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.clustering.distances import Cohesion, Distances, Indices
+from core.clustering.pairwise import Cohesion, Pairwise
+from core.model.arrays import Indices
 from core.work import Work
 
 
-class Group(NamedTuple):
+class MeasuredCluster(NamedTuple):
     """Some structures, in ascending order, and the distances among them."""
 
     members: Indices
@@ -17,37 +18,37 @@ class Group(NamedTuple):
     """Its medoid is a position in `members`."""
 
 
-Partition = list[Group]
+Clusters = list[MeasuredCluster]
 
 _ALONE = Cohesion(0.0, 0.0, 0)
 
 
-def single(members: Indices) -> Group:
+def single(members: Indices) -> MeasuredCluster:
     """The cluster of one structure."""
-    return Group(members, 0.0, _ALONE)
+    return MeasuredCluster(members, 0.0, _ALONE)
 
 
-def from_labels(distances: Distances, labels: Indices, work: Work) -> Partition:
+def from_labels(distances: Pairwise, labels: Indices, work: Work) -> Clusters:
     """Measure the clusters that a method has labelled."""
 
-    def measure(members: Indices) -> Group:
+    def measure(members: Indices) -> MeasuredCluster:
         if len(members) == 1:
             return single(members)
-        part = work.part(0)
+        part = work.uncounted
         subset = distances.subset(members, part)
         diameter = subset.farthest_pair(part).distance
         work.advance(len(members) / len(labels))
-        return Group(members, diameter, subset.cohesion(part))
+        return MeasuredCluster(members, diameter, subset.cohesion(part))
 
     order = np.argsort(labels, kind="stable")
     return [measure(part) for part in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)]
 
 
-def to_labels(partition: Partition) -> Indices:
+def to_labels(partition: Clusters) -> Indices:
     """Each structure's place in the list of clusters."""
-    members = np.concatenate([group.members for group in partition])
+    members = np.concatenate([cluster.members for cluster in partition])
     labels = np.empty(len(members), np.intp)
     labels[members] = np.repeat(
-        np.arange(len(partition)), [len(group.members) for group in partition]
+        np.arange(len(partition)), [len(cluster.members) for cluster in partition]
     )
     return labels

@@ -6,9 +6,9 @@ Members of one old cluster fit each other, so the count never rises.
 
 import numpy as np
 
-from core.clustering.distances import Indices
 from core.clustering.neighbourhoods import Bits, has
 from core.jit import kernel
+from core.model.arrays import Indices
 from core.work import Work
 
 _OPERATIONS = 3e9

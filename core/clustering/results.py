@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from core.clustering.options import Method
+from core.model.frames import Frames
+from core.model.report import Report
 
 Unit = Literal["angstrom", "degrees"]
 
@@ -28,7 +31,7 @@ class Cluster(BaseModel):
     min_distance: float | None
     medoid: int
     medoid_label: str | None
-    medoid_frame: int = Field(description="Its frame before any stride or sieve, from 0.")
+    medoid_frame: int = Field(description="Its frame among all that the files hold, from 0.")
     sampled: bool = Field(description="Whether mean, minimum and medoid come from a sample.")
     members: list[int] | None = Field(description="Null in very large results; see `labels`.")
     reference: Spread | None = Field(description="The distances to the reference.")
@@ -69,7 +72,15 @@ class Overview(BaseModel):
     map: list[tuple[float, float]] = Field(description="By classical multidimensional scaling.")
 
 
-class Clustering(BaseModel):
+class Origins(BaseModel):
+    """Where the structures come from. Frames are numbered as if their files were joined."""
+
+    run_starts: list[int] = Field(description="The frame at which each run starts.")
+    file_starts: list[int] = Field(description="The frame at which each file starts.")
+    times: list[float | None] | None = Field(description="Each structure's, in ps, where known.")
+
+
+class Clustering(Report):
     """Lengths are in `unit`, or in the matrix's own numbers if that is null."""
 
     n_structures: int
@@ -81,6 +92,7 @@ class Clustering(BaseModel):
     overview: Overview
     structure_labels: list[str] | None
     frames: list[int] | None = Field(description="Each structure's frame, if some were left out.")
+    origins: Origins | None = Field(None, description="Null in results from version 0.1.")
     reference: str | None = Field(description="What the reference was.")
     reference_distances: list[float | None] | None
     scores: dict[str, list[float | None]]
@@ -89,3 +101,11 @@ class Clustering(BaseModel):
     def file_name(self, stem: str, partition: Partition) -> str:
         """A name for something of one partition, with its `d_max` if there are several."""
         return stem if len(self.partitions) == 1 else f"{stem}_{partition.d_max:.15g}"
+
+    def traced_frames(self) -> Frames | None:
+        """The structures' places in their runs and files, if the result has them."""
+        if not self.origins:
+            return None
+        numbers = np.array(self.frames or range(self.n_structures))
+        runs, files = np.array(self.origins.run_starts), np.array(self.origins.file_starts)
+        return Frames(numbers, runs, files, [""] * len(files), total=int(numbers[-1]) + 1)

@@ -1,40 +1,27 @@
 """The paper's tables: each cluster's distances and scores, and a ranking."""
 
-from dataclasses import dataclass, field
 from math import isfinite
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.distances import Indices
 from core.clustering.options import Ranking
-from core.clustering.partition import Partition as Groups
-from core.clustering.partition import to_labels
+from core.clustering.partition import Clusters, to_labels
 from core.clustering.results import Cluster, Partition, Spread
-from core.readers.matrices.matrix import shift_decimal
+from core.clustering.subjects import Subject
+from core.model.arrays import Indices
+from core.model.units import shift_decimal
 
 Floats = NDArray[np.float64]
 _DEVIATION = 1.4826
 """A normal distribution's standard deviation, in median absolute deviations."""
 
 
-@dataclass
-class Facts:
-    """What is known about each structure."""
-
-    frames: Indices
-    labels: list[str] | None = None
-    scores: dict[str, Floats] = field(default_factory=dict)
-    reference: Floats | None = None
-    places: int = 0
-    """The power of ten that takes distances to the result's unit."""
-
-
-def weighted_score(facts: Facts, ranking: Ranking) -> tuple[Floats, int]:
+def weighted_score(subject: Subject, ranking: Ranking) -> tuple[Floats, int]:
     """Equations 2 and 3 for each structure, NaN where it does not count, and the number trimmed."""
-    total, outliers = np.zeros(len(facts.frames)), np.zeros(len(facts.frames), bool)
-    for name, weight in ranking.weights.items():
-        total += weight * (values := facts.scores[name])
+    total, outliers = np.zeros(len(subject.frames)), np.zeros(len(subject.frames), bool)
+    for name, weight in (ranking.rank_by or {}).items():
+        total += weight * (values := subject.scores[name])
         if ranking.trim:
             gaps = np.abs(values - np.nanmedian(values))
             usual = _DEVIATION * np.nanmedian(gaps) or np.nanmean(gaps)
@@ -56,26 +43,26 @@ def _spreads(values: Floats, order: Indices, starts: Indices) -> list[Spread | N
 
 
 def tabulate(
-    groups: Groups, d_max: float | None, facts: Facts, ranking: Ranking, *, members: bool
+    measured: Clusters, d_max: float | None, subject: Subject, ranking: Ranking, *, members: bool
 ) -> Partition:
     """Order the clusters by size, then by first member, and describe each."""
-    groups = sorted(groups, key=lambda group: (-len(group.members), group.members[0]))
-    sizes = np.array([len(group.members) for group in groups])
-    order, starts = np.concatenate([group.members for group in groups]), np.cumsum(sizes) - sizes
-    scores = {name: _spreads(values, order, starts) for name, values in facts.scores.items()}
-    reference = None if facts.reference is None else _spreads(facts.reference, order, starts)
+    measured = sorted(measured, key=lambda each: (-len(each.members), each.members[0]))
+    sizes = np.array([len(each.members) for each in measured])
+    order, starts = np.concatenate([each.members for each in measured]), np.cumsum(sizes) - sizes
+    scores = {name: _spreads(values, order, starts) for name, values in subject.scores.items()}
+    reference = None if subject.reference is None else _spreads(subject.reference, order, starts)
     means: dict[int, float] = {}
-    if ranking.weights:
+    if ranking.rank_by:
         covered = starts < ranking.coverage * len(order) - 1e-9
-        spreads = _spreads(weighted_score(facts, ranking)[0], order, starts)
+        spreads = _spreads(weighted_score(subject, ranking)[0], order, starts)
         means = {i: spread.mean for i, spread in enumerate(spreads) if spread and covered[i]}
     ranks = {i: rank for rank, i in enumerate(sorted(means, key=means.__getitem__), 1)}
 
     def length(value: float) -> float | None:
-        return shift_decimal(value, facts.places) if isfinite(value) else None
+        return shift_decimal(value, subject.exponent) if isfinite(value) else None
 
     clusters = []
-    for i, (indices, diameter, cohesion) in enumerate(groups):
+    for i, (indices, diameter, cohesion) in enumerate(measured):
         medoid = int(indices[cohesion.medoid])
         clusters.append(
             Cluster(
@@ -86,8 +73,8 @@ def tabulate(
                 mean_distance=length(min(cohesion.mean, diameter)),
                 min_distance=length(cohesion.smallest),
                 medoid=medoid,
-                medoid_label=facts.labels[medoid] if facts.labels else None,
-                medoid_frame=int(facts.frames[medoid]),
+                medoid_label=subject.frames.labels[medoid] if subject.frames.labels else None,
+                medoid_frame=int(subject.frames.numbers[medoid]),
                 sampled=cohesion.sampled,
                 members=indices.tolist() if members else None,
                 reference=reference[i] if reference else None,
@@ -98,8 +85,8 @@ def tabulate(
         )
     return Partition(
         d_max=d_max,
-        n_clusters=len(groups),
-        labels=to_labels(groups).tolist(),
+        n_clusters=len(measured),
+        labels=to_labels(measured).tolist(),
         clusters=clusters,
         ranking=list(ranks),
     )

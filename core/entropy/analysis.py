@@ -15,8 +15,8 @@ from core.entropy.options import Coupling, Plan
 from core.entropy.task import Task
 from core.entropy.value import Estimate, Value, combine
 from core.limits import require_frames
+from core.model.angles import Angles
 from core.neighbours.points import Points, place
-from core.readers.torsions import Torsions
 from core.work import Work
 
 _WORTH_THREADS = 10_000
@@ -29,7 +29,7 @@ _BYTES_PER_VALUE = 80
 class Analysis:
     """Groups are numbered in the order of `groups`."""
 
-    torsions: Torsions
+    angles: Angles
     groups: Groups
     coupling: Coupling
     estimates: list[Estimate]
@@ -62,7 +62,7 @@ class Analysis:
 
     def residues(self) -> dict[str, list[int]]:
         """The groups of each residue, unless a group spans several."""
-        known, found = self.torsions.residues, dict[str, list[int]]()
+        known, found = self.angles.residues, dict[str, list[int]]()
         for number, columns in enumerate(self.groups.values()):
             if not known or len({known[column] for column in columns}) > 1:
                 return {name: [number] for number, name in enumerate(self.groups)}
@@ -70,9 +70,9 @@ class Analysis:
         return found
 
 
-def _prepare(torsions: Torsions, plan: Plan, work: Work) -> tuple[Points, np.ndarray, list[str]]:
+def _prepare(angles: Angles, plan: Plan, work: Work) -> tuple[Points, np.ndarray, list[str]]:
     """The frames as points, and the logarithm of the scale by which each column was divided."""
-    values, notes = torsions.values, []
+    values, notes = angles.values, []
     scales = np.ones(values.shape[1])
     if plan.estimator == "auto":
         probes = values[:: len(values) // 64 + 1]
@@ -81,11 +81,11 @@ def _prepare(torsions: Torsions, plan: Plan, work: Work) -> tuple[Points, np.nda
         for column in np.flatnonzero(monotone & (np.count_nonzero(steps, axis=0) > 10))[:1]:
             if len(set(np.sign(np.diff(values[:, column]))) - {0}) == 1:
                 notes.append(
-                    f"The frames are sorted by column {torsions.names[column]}, so their order "
+                    f"The frames are sorted by column {angles.names[column]}, so their order "
                     "says nothing about time. They were taken as independent."
                 )
                 values = np.random.default_rng(0).permutation(values)
-        if np.isinf(torsions.periods).all():
+        if np.isinf(angles.periods).all():
             widths = np.diff(
                 np.quantile(values[:: len(values) // 4096 + 1], [0.1, 0.9], axis=0), axis=0
             )[0]
@@ -94,19 +94,20 @@ def _prepare(torsions: Torsions, plan: Plan, work: Work) -> tuple[Points, np.nda
                     "The columns were brought to one scale, in which `mean_distance` is given."
                 )
                 values, scales = values / widths, widths
-    return place(values, torsions.periods, work), np.log(scales), notes
+    return place(values, angles.periods, work), np.log(scales), notes
 
 
-def analyse(torsions: Torsions, plan: Plan, work: Work, *, history: bool = True) -> Analysis:
+def analyse(angles: Angles, plan: Plan, work: Work, *, history: bool = True) -> Analysis:
     """Estimate each group's entropy, and the information in each pair that is coupled."""
-    groups, coupling = arrange(torsions, plan)
-    names, members, n = list(groups), list(groups.values()), len(torsions.values)
-    if torsions.values.size < _WORTH_THREADS and coupling == "none":
+    groups, coupling = arrange(angles, plan)
+    names, members, n = list(groups), list(groups.values()), len(angles.values)
+    if angles.values.size < _WORTH_THREADS and coupling == "none":
         work = replace(work, threads=1)
-    searched = min(work.threads, len(groups)) * max(map(len, members)) * (1 + (coupling != "none"))
-    memory = 8 * torsions.values.size + _BYTES_PER_VALUE * n * (searched + 1)
+    widest = max(map(len, members)) * (1 if coupling == "none" else 2)
+    searched = min(work.threads, len(groups)) * widest
+    memory = 8 * angles.values.size + _BYTES_PER_VALUE * n * (searched + 1)
     work.limits.check("max_memory", memory, "The job needs", "Try a larger `stride`.")
-    points, log_scales, notes = _prepare(torsions, plan, work.part(0))
+    points, log_scales, notes = _prepare(angles, plan, work.uncounted)
     space = Space(plan.algorithm, cut=plan.estimator == "auto")
 
     def task(numbers: tuple[int, ...]) -> Task:
@@ -114,11 +115,13 @@ def analyse(torsions: Torsions, plan: Plan, work: Work, *, history: bool = True)
         name = " + ".join(names[number] for number in numbers) if len(groups) > 1 else "the data"
         seed = sorted(crc32(names[number].encode()) for number in numbers)
         single = history and len(numbers) == 1
-        return Task(name, points.take(columns), torsions.runs, plan.k, space, seed, single)
+        return Task(
+            name, points.take(columns), angles.frames.run_lengths, plan.k, space, seed, single
+        )
 
     require_frames(n, plan.k)
-    check_columns(points, torsions.names, [column for group in members for column in group])
-    pairs = candidates(members, torsions.bonds, plan.cutoff) if coupling != "none" else []
+    check_columns(points, angles.names, [column for group in members for column in group])
+    pairs = candidates(members, angles.axes, plan.cutoff) if coupling != "none" else []
     singly, in_pairs = work.split(2 * len(groups), len(pairs))
 
     def one(number: int, part: Work) -> Estimate:
@@ -130,7 +133,7 @@ def analyse(torsions: Torsions, plan: Plan, work: Work, *, history: bool = True)
         both, parts = task(pair), (estimates[pair[0]], estimates[pair[1]])
         split = len(members[pair[0]])
         if plan.estimator == "auto" and not stands_out(
-            both, split, parts, len(pairs), part.part(0)
+            both, split, parts, len(pairs), part.uncounted
         ):
             part.advance(1)
             return None
@@ -140,13 +143,14 @@ def analyse(torsions: Torsions, plan: Plan, work: Work, *, history: bool = True)
     for pair, joint in zip(pairs, in_pairs.spread(two, pairs, Value | None), strict=True):
         if joint:
             information = combine([*((1, estimates[each].value) for each in pair), (-1, joint)])
-            edges += [Edge(*pair, information, joint)] * (information.entropy > 0)
+            if information.entropy > 0:
+                edges.append(Edge(*pair, information, joint))
 
     for number, columns in enumerate(members):
         found = estimates[number].shifted(float(log_scales[columns].sum()))
         # No distribution of torsions has more entropy than the uniform one.
-        if plan.estimator == "auto" and np.isfinite(torsions.periods[columns]).all():
+        if plan.estimator == "auto" and np.isfinite(angles.periods[columns]).all():
             found = replace(found, value=found.value.shifted(-max(found.value.entropy, 0)))
         estimates[number] = found
     tree = spanning_tree(edges, len(groups))
-    return Analysis(torsions, groups, coupling, estimates, notes, len(pairs), edges, tree)
+    return Analysis(angles, groups, coupling, estimates, notes, len(pairs), edges, tree)

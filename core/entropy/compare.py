@@ -13,28 +13,28 @@ from core.entropy.study import adjustments
 from core.entropy.value import Value, combine
 from core.entropy.verdict import group, total
 from core.errors import InputError, listing
-from core.readers.angles.names import torsion_kind
-from core.readers.residues import standard_name
-from core.readers.torsions import Torsions
-from core.work import SERIAL, Work
+from core.model.angles import Angles
+from core.model.names import torsion_kind
+from core.model.residues import standard_name
+from core.work import Work
 
 _MOST_SUBSAMPLES = 8
 _TOTAL = ""
 
 
-def _keys(torsions: Torsions, *, by_residue: bool, chains: bool) -> list[tuple[str, str]]:
+def _keys(angles: Angles, *, by_residue: bool, chains: bool) -> list[tuple[str, str]]:
     """What identifies each column in both states: its residue, if any, and its torsion."""
-    if not (by_residue and torsions.residues):
-        return [("", name.lower()) for name in torsions.names]
+    if not (by_residue and angles.residues):
+        return [("", name.lower()) for name in angles.names]
     keys = []
-    for residue, name in zip(torsions.residues, torsions.names, strict=True):
+    for residue, name in zip(angles.residues, angles.names, strict=True):
         chain, _, rest = residue.rpartition(":")
         plain = re.sub(r"^[A-Z]+(?=-?\d)", lambda match: standard_name(match[0]), rest)
         keys.append((f"{chain}:{plain}" if chains else plain, torsion_kind(name)))
     return keys
 
 
-def _match(states: list[Torsions]) -> tuple[list[Torsions], list[list[str]]]:
+def _match(states: list[Angles]) -> tuple[list[Angles], list[list[str]]]:
     """Both states in the columns that they share, and what each has alone."""
     by_residue = all(state.residues for state in states)
     chains = all(":" in residue for state in states for residue in state.residues or ())
@@ -82,16 +82,15 @@ def _match(states: list[Torsions]) -> tuple[list[Torsions], list[list[str]]]:
 
 
 def _estimate(
-    state: Torsions, size: int, plan: Plan, work: Work
+    state: Angles, size: int, plan: Plan, work: Work
 ) -> tuple[dict[str, Value], dict[str, list[str]], bool | None, list[str]]:
     """The mean over interleaved subsamples of a size, each of which spans the whole state."""
     n = len(state.values)
     count = min(n // size, _MOST_SUBSAMPLES)
     values = []
     for offset in reversed(range(count)):
-        kept = np.zeros(n, bool)
-        kept[(np.arange(size) * count + offset) * n // (size * count)] = True
-        found = analyse(state.frames(kept), plan, work.part(1 / count), history=not offset)
+        kept = (np.arange(size) * count + offset) * n // (size * count)
+        found = analyse(state.take(kept), plan, work.part(1 / count), history=not offset)
         members = {_TOTAL: list(range(len(found.groups)))} | found.residues()
         values.append({name: found.share(each)[0] for name, each in members.items()})
     columns = [[state.names[j] for j in each] for each in found.groups.values()]
@@ -115,20 +114,15 @@ def _estimate(
     )
 
 
-def compare(
-    first: Torsions, second: Torsions, plan: Plan, work: Work = SERIAL
-) -> tuple[Comparison, list[str]]:
+def difference(first: Angles, second: Angles, plan: Plan, work: Work) -> Comparison:
     """Second minus first, from samples of one size, so that what bias remains is alike in both."""
     (first, second), alone = _match([first, second])
     if not np.array_equal(np.isinf(first.periods), np.isinf(second.periods)):
         raise InputError("one state is periodic and the other is not. Give `period`.")
     # A table's symmetric torsion has a full turn, where a structure's has half of one.
-    scale = 1.0
-    if first.reading.unit != second.reading.unit and first.reading.unit and second.reading.unit:
-        scale = np.degrees(1) if first.reading.unit == "degrees" else np.radians(1)
-    periods = np.minimum(first.periods, second.periods * scale)
-    first = replace(first, periods=periods)
-    second = replace(first, values=second.values * scale, runs=second.runs, reading=second.reading)
+    second = second.in_unit(first.unit)
+    first = replace(first, periods=np.minimum(first.periods, second.periods))
+    second = replace(first, values=second.values, frames=second.frames)
 
     sizes = len(first.values), len(second.values)
     halves = zip((first, second), work.split(1, 1), strict=True)
@@ -161,7 +155,7 @@ def compare(
         )
     if False in (settled, also_settled):
         notes.append("Not converged: at least one state needs more frames.")
-    report = Comparison(
+    return Comparison(
         difference=whole.difference,
         stderr=whole.stderr,
         units=in_units(whole.difference, whole.stderr, plan.temperature),
@@ -174,5 +168,5 @@ def compare(
         residues=list(changes.values()),
         only_in_first=alone[0],
         only_in_second=alone[1],
+        notes=notes,
     )
-    return report, notes

@@ -65,8 +65,8 @@ def corrected(task: Task, work: Work) -> Estimate:
     near = min(NEAR, n - 1)
     weights = np.r_[rank_weights(near), np.zeros(max(task.k - near, 0))]
     x = to_turns(distinct.points)
-    model = fit(x, periodic=distinct.points.coordinates.dtype == np.int32, work=work.part(0))
-    densities, labels = model.describe(x, work.part(0))
+    model = fit(x, periodic=distinct.points.coordinates.dtype == np.int32, work=work.uncounted)
+    densities, labels = model.describe(x, work.uncounted)
     runs = np.searchsorted(np.cumsum(task.runs), distinct.frames, side="right")
     sample = _Sample(distinct, model, densities, labels, find_memory(model, x, labels), runs)
     exclusion = sample.exclusion(n, len(weights))
@@ -88,7 +88,7 @@ def corrected(task: Task, work: Work) -> Estimate:
             for draw in range(draws)
         ),
     ]
-    outcomes = work.part(0).map(lambda step: step(), steps)
+    outcomes = work.uncounted.map(lambda step: step(), steps)
     found: Curve = outcomes[0]
     drawn = outcomes[1:]
     bias = np.mean([each[0] for each in drawn], axis=0)
@@ -183,7 +183,7 @@ def _early(task: Task, sample: _Sample, n: int, bias: NDArray[np.float64], work:
     factor, exclusion = len(sample.densities) / n, sample.exclusion(n, NEAR)
     if exclusion and exclusion.window > _BRIEF:
         weights = rank_weights(NEAR)
-        bias = _bias(task, sample, n, exclusion, 0, work.part(0))[0]
+        bias = _bias(task, sample, n, exclusion, 0, work.uncounted)[0]
     else:
         # The bias goes with the ball's squared radius, which fewer frames reach at a smaller k.
         ranks = np.arange(1, max(round(NEAR / factor), 1) + 1)

@@ -34,10 +34,10 @@ class Edge(NamedTuple):
 
 
 def candidates(
-    groups: list[list[int]], bonds: NDArray[np.float64] | None, cutoff: float
+    groups: list[list[int]], axes: NDArray[np.float64] | None, cutoff: float
 ) -> list[tuple[int, int]]:
     """All pairs of groups or, given a structure, those whose bonds come within the cut-off."""
-    if bonds is None:
+    if axes is None:
         if (count := len(groups) * (len(groups) - 1) // 2) > MAX_PAIRS:
             raise LimitError(
                 f"coupling {len(groups)} groups takes {count:,} pairs, and the limit is "
@@ -45,7 +45,7 @@ def candidates(
             )
         return list(combinations(range(len(groups)), 2))
     owners = np.repeat(np.arange(len(groups)), [2 * len(group) for group in groups])
-    atoms = bonds[np.concatenate(groups)].reshape(-1, 3)
+    atoms = axes[np.concatenate(groups)].reshape(-1, 3)
     near = np.unique(owners[KDTree(atoms).query_pairs(cutoff, output_type="ndarray")], axis=0)
     return [(first, second) for first, second in near.tolist() if first != second]
 

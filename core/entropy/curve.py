@@ -148,11 +148,11 @@ def _sum_logarithms(
     k = len(weights)
     lanes = np.zeros((k, 4, LANES))
     term = np.empty(LANES)
-    for group in range(len(frames)):
-        empty = load(frames, group * LANES) < 0
+    for packet in range(len(frames)):
+        empty = load(frames, packet * LANES) < 0
         total = full(0.0)
         for rank in range(k):
-            square = load(squares, (group * squares.shape[1] + rank) * LANES)
+            square = load(squares, (packet * squares.shape[1] + rank) * LANES)
             logarithm = where(empty, 0, log(maximum(square, _SHORTEST)))
             distance = convert(where(empty, 0, sqrt(square)), np.float64)
             at = rank * 4 * LANES
@@ -162,8 +162,8 @@ def _sum_logarithms(
             total = total + logarithm * weights[rank]
         store(term, 0, total)
         for lane in range(LANES):
-            terms[frames[group, lane]] = term[lane]
-            lanes[0, 3, lane] += frames[group, lane] >= 0 and squares[group, 0, lane] == 0
+            terms[frames[packet, lane]] = term[lane]
+            lanes[0, 3, lane] += frames[packet, lane] >= 0 and squares[packet, 0, lane] == 0
     sums = np.zeros((5, k))
     for rank in range(k):
         for row in range(5):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from core.entropy.results import Distributions
-from core.readers.angles.names import torsion_kind
-from core.readers.torsions import Torsions
+from core.model.angles import Angles
+from core.model.names import torsion_kind
 
 _BINS = 60
 _FRAMES = 20_000
@@ -12,11 +12,11 @@ _VALUES = 1_000_000
 _COLUMNS = 2000
 
 
-def distributions(torsions: Torsions) -> Distributions:
+def distributions(angles: Angles) -> Distributions:
     """Each column alone, and all phi and psi together or else the first two columns."""
-    names, periods = torsions.names[:_COLUMNS], torsions.periods[:_COLUMNS]
-    stride = len(torsions.values) // min(_FRAMES, _VALUES // len(names)) + 1
-    values = torsions.values[::stride, :_COLUMNS].T.astype(np.float32, order="C")
+    names, periods = angles.names[:_COLUMNS], angles.periods[:_COLUMNS]
+    stride = len(angles.values) // min(_FRAMES, _VALUES // len(names)) + 1
+    values = angles.values[::stride, :_COLUMNS].T.astype(np.float32, order="C")
     periodic = np.isfinite(periods)
     lows = np.where(periodic, -periods / 2, values.min(axis=1))
     widths = np.where(periodic, periods, np.ptp(values, axis=1) * 1.001 + 1e-30)
@@ -25,7 +25,7 @@ def distributions(torsions: Torsions) -> Distributions:
     bins = np.minimum((values - np.floor(values)) * _BINS, _BINS - 1).astype(np.int16)
     ranges = list(zip(lows.tolist(), (lows + widths).tolist(), strict=True))
 
-    residues = torsions.residues or [""] * len(names)
+    residues = angles.residues or [""] * len(names)
     places = {(residues[j], torsion_kind(name)): j for j, name in enumerate(names)}
     pairs = [
         (j, places[r, "psi"])

@@ -8,9 +8,9 @@ import numpy as np
 from core.entropy.options import Coupling, Plan
 from core.errors import InputError, listing
 from core.limits import MAX_GROUP
+from core.model.angles import Angles
+from core.model.names import find
 from core.neighbours.points import Points
-from core.readers.angles.names import find
-from core.readers.torsions import Torsions
 
 _JOINT = 8
 """A table without residues is one group up to so many columns."""
@@ -19,20 +19,20 @@ _PROBES = 48
 Groups = dict[str, list[int]]
 
 
-def by_residue(torsions: Torsions) -> Groups:
+def by_residue(angles: Angles) -> Groups:
     """The columns of each residue."""
     groups = defaultdict(list)
-    for column, residue in enumerate(torsions.residues or ()):
+    for column, residue in enumerate(angles.residues or ()):
         groups[residue].append(column)
     return dict(groups)
 
 
-def arrange(torsions: Torsions, plan: Plan) -> tuple[Groups, Coupling]:
+def arrange(angles: Angles, plan: Plan) -> tuple[Groups, Coupling]:
     """The groups and the coupling, with the defaults filled in."""
-    names, grouping, coupling = torsions.names, plan.groups, plan.coupling
+    names, grouping, coupling = angles.names, plan.groups, plan.coupling
     if grouping is None and coupling in ("mist", "mie"):
         grouping = "each"
-    elif grouping is None and torsions.residues:
+    elif grouping is None and angles.residues:
         grouping = "residue"
     elif grouping is None:
         grouping = "all" if len(names) <= _JOINT else "each"
@@ -40,7 +40,7 @@ def arrange(torsions: Torsions, plan: Plan) -> tuple[Groups, Coupling]:
 
     if isinstance(grouping, dict):
         groups = {
-            name: [_column(torsions, each) for each in wanted] for name, wanted in grouping.items()
+            name: [_column(angles, each) for each in wanted] for name, wanted in grouping.items()
         }
         for column, count in Counter(j for group in groups.values() for j in group).items():
             if count > 1:
@@ -49,7 +49,7 @@ def arrange(torsions: Torsions, plan: Plan) -> tuple[Groups, Coupling]:
         groups = {name: [column] for column, name in enumerate(names)}
     elif grouping == "all":
         groups = {"all": list(range(len(names)))}
-    elif not (groups := by_residue(torsions)):
+    elif not (groups := by_residue(angles)):
         raise InputError(
             f"groups=residue needs columns named like phi:12 or GLU4_chi1, but they are "
             f"{listing(names)}. Name the groups yourself, as in groups=a=0,1;b=2,3."
@@ -65,14 +65,12 @@ def arrange(torsions: Torsions, plan: Plan) -> tuple[Groups, Coupling]:
     return groups, coupling if coupling and len(groups) > 1 else "none"
 
 
-def _column(torsions: Torsions, wanted: str) -> int:
-    place = find(torsions.names, wanted)
-    if place is None and wanted.isdecimal() and int(wanted) in torsions.places:
-        return torsions.places.index(int(wanted))
+def _column(angles: Angles, wanted: str) -> int:
+    place = find(angles.names, wanted)
+    if place is None and wanted.isdecimal() and int(wanted) in angles.places:
+        return angles.places.index(int(wanted))
     if place is None:
-        raise InputError(
-            f"`groups` names '{wanted}', but the columns are {listing(torsions.names)}."
-        )
+        raise InputError(f"`groups` names '{wanted}', but the columns are {listing(angles.names)}.")
     return place
 
 

@@ -1,21 +1,36 @@
 """The choices that an entropy calculation offers."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal
 
-from core.neighbours.options import Algorithm
+from pydantic import BeforeValidator, Field
+
+from core.neighbours.options import Search
+from core.options import Names, Word, mapping
 
 Estimator = Literal["auto", "plain"]
 Coupling = Literal["none", "mist", "mie"]
-Grouping = Literal["residue", "all", "each"] | dict[str, list[str]]
+Grouping = Literal["residue", "all", "each"] | Annotated[dict[str, Names], Field(min_length=1)]
 
 
-class Plan(NamedTuple):
-    """What to compute. None leaves a choice to the data."""
+class Estimation(Search):
+    """How to estimate an entropy."""
 
-    k: int = 20
-    estimator: Estimator = "auto"
-    algorithm: Algorithm = "auto"
-    temperature: float = 298.15
-    groups: Grouping | None = None
-    coupling: Coupling | None = None
-    cutoff: float = 6.0
+    estimator: Annotated[Estimator, Word] = Field(
+        "auto", description="`plain` is equation 5 at k, on the data as given."
+    )
+    temperature: float = Field(298.15, gt=0, le=1e6, description="In kelvin, for -TS.")
+
+
+class Plan(Estimation):
+    """How to estimate the entropy of many torsions. None leaves a choice to the data."""
+
+    groups: Annotated[Grouping | None, BeforeValidator(mapping)] = Field(
+        None,
+        description="Columns to take together: `residue`, `all`, `each`, or `a=phi,psi;b=chi1`.",
+    )
+    coupling: Annotated[Coupling, Word] | None = Field(
+        None, description="Allow for mutual information between groups."
+    )
+    cutoff: float = Field(
+        6.0, gt=0, le=1e6, description="In a structure, couple torsions within so many ångström."
+    )

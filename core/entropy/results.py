@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from core.entropy.options import Coupling
+from core.model.report import Report
 
 _R = 8.314462618
 """In J/(mol K)."""
@@ -109,18 +110,6 @@ class Couplings(BaseModel):
     matrix: list[list[float]] | None = Field(description="Null above 500 groups; see `pairs`.")
 
 
-class Study(Entropy):
-    """The entropy of a data set."""
-
-    n_frames: int
-    reference: Literal["uniform", "absolute"] = Field(description="Absolute for Euclidean data.")
-    upper_bound: bool = Field(description="Whether couplings that were left out could lower it.")
-    temperature: float
-    groups: list[Group]
-    residues: list[Share] = Field(description="By residue if there are any, or else by group.")
-    coupling: Couplings | None
-
-
 class State(BaseModel):
     """The frames with one label."""
 
@@ -151,6 +140,20 @@ class Distributions(BaseModel):
     plane_ranges: list[tuple[float, float]]
 
 
+class Study(Entropy, Report):
+    """The entropy of a data set."""
+
+    n_frames: int
+    reference: Literal["uniform", "absolute"] = Field(description="Absolute for Euclidean data.")
+    upper_bound: bool = Field(description="Whether couplings that were left out could lower it.")
+    temperature: float
+    groups: list[Group]
+    residues: list[Share] = Field(description="By residue if there are any, or else by group.")
+    coupling: Couplings | None
+    states: States | None
+    distributions: Distributions
+
+
 class Change(BaseModel):
     """One residue in two states."""
 
@@ -162,7 +165,7 @@ class Change(BaseModel):
     stderr: float
 
 
-class Comparison(BaseModel):
+class Comparison(Report):
     """The entropy of a second state minus that of a first, over the residues in both."""
 
     difference: float
@@ -179,7 +182,7 @@ class Comparison(BaseModel):
     only_in_second: list[str]
 
 
-class RigidBody(Entropy):
+class RigidBody(Entropy, Report):
     """The entropy of a body's motion, relative to 1 M and to random orientation."""
 
     n_frames: int

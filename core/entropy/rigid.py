@@ -7,7 +7,7 @@ import numpy as np
 from core.entropy.curve import Space
 from core.entropy.estimate import estimate
 from core.entropy.groups import check_columns
-from core.entropy.options import Plan
+from core.entropy.options import Estimation
 from core.entropy.orientations import chart
 from core.entropy.results import Entropy, RigidBody
 from core.entropy.study import adjustments
@@ -15,18 +15,18 @@ from core.entropy.task import Task
 from core.entropy.verdict import group
 from core.errors import InputError
 from core.limits import require_frames
+from core.model.motion import Motion
 from core.neighbours.points import place
-from core.readers.motion import Motion
-from core.work import SERIAL, Work
+from core.work import Work
 
 STANDARD_VOLUME = 1e27 / 6.02214076e23
 """The room that each molecule has at 1 M, in cubic ångström."""
 _POSITION, _ORIENTATION = ["x", "y", "z"], ["alpha", "beta", "gamma"]
 
 
-def rigid_body(motion: Motion, plan: Plan, work: Work = SERIAL) -> tuple[RigidBody, list[str]]:
+def rigid_body(motion: Motion, plan: Estimation, work: Work) -> RigidBody:
     """Each part of the motion that is given and, if both are, their joint entropy."""
-    positions, quaternions, runs, _ = motion
+    positions, quaternions, runs = motion.positions, motion.quaternions, motion.frames.run_lengths
     n, parts = sum(runs), {}
     work.limits.check("max_memory", 700 * n, "The job needs", "Try a larger `stride`.")
     if positions is not None:
@@ -45,15 +45,17 @@ def rigid_body(motion: Motion, plan: Plan, work: Work = SERIAL) -> tuple[RigidBo
         space = Space(plan.algorithm, oriented=name != "translation")
         task = Task("the data", points, runs, plan.k, space, [number])
         found = estimate(task, plan.estimator, work.part(1 / len(parts)))
-        estimates.append(found := found.shifted(-log(STANDARD_VOLUME) * (name != "rotation")))
+        if name != "rotation":
+            found = found.shifted(-log(STANDARD_VOLUME))
+        estimates.append(found)
         groups[name] = group(
             name, columns, found, n, plan.temperature, judged=plan.estimator == "auto"
         )
     headline = list(groups.values())[-1]
-    report = RigidBody(
+    return RigidBody(
         **{name: getattr(headline, name) for name in Entropy.model_fields},
         n_frames=n,
         temperature=plan.temperature,
         **{name: groups.get(name) for name in ("translation", "rotation", "joint")},
+        notes=adjustments(estimates, n),
     )
-    return report, adjustments(estimates, n)

@@ -1,29 +1,47 @@
 """The entropy of a data set, as it is reported."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
 from core.entropy.analysis import Analysis, analyse
 from core.entropy.coupling import Edge
+from core.entropy.distributions import distributions
 from core.entropy.options import Plan
 from core.entropy.results import Couplings, Link, Share, State, States, Study
 from core.entropy.value import Estimate
 from core.entropy.verdict import group, total
 from core.errors import InputError
-from core.readers.torsions import Torsions
-from core.work import SERIAL, Work
+from core.model.angles import Angles
+from core.work import Work
 
 _LARGEST_MATRIX = 500
 _MOST_STATES = 100
 
 
-def study(torsions: Torsions, plan: Plan, work: Work = SERIAL) -> tuple[Study, list[str]]:
-    """The report, and notes on what was adjusted."""
-    found, n = analyse(torsions, plan, work), len(torsions.values)
+class Labelling(NamedTuple):
+    """Each frame's state, or -1 for none, and the states' names."""
+
+    labels: NDArray[np.intp]
+    names: Sequence[str]
+
+
+def study(angles: Angles, plan: Plan, labelling: Labelling | None, work: Work) -> Study:
+    """The entropy of each group, residue and state, and the total."""
+    n = len(angles)
+    if labelling and (
+        labelling.labels.shape != (n,) or not 0 <= labelling.labels.max() < len(labelling.names)
+    ):
+        raise InputError(f"each of the {n} frames needs a state, or -1, and each state a name.")
+    estimating, splitting = work.split(1, 1 if labelling else 0)
+    found = analyse(angles, plan, estimating)
+    states, state_notes = by_state(angles, labelling, plan, splitting) if labelling else (None, [])
     judged = plan.estimator == "auto"
     groups = [
-        group(name, [torsions.names[j] for j in columns], each, n, plan.temperature, judged=judged)
+        group(name, [angles.names[j] for j in columns], each, n, plan.temperature, judged=judged)
         for (name, columns), each in zip(found.groups.items(), found.estimates, strict=True)
     ]
     value, correction = found.share(range(len(groups)))
@@ -31,7 +49,7 @@ def study(torsions: Torsions, plan: Plan, work: Work = SERIAL) -> tuple[Study, l
     report = Study(
         **dict(total(value, groups, n, plan.temperature)),
         n_frames=n,
-        reference="absolute" if np.isinf(torsions.periods).all() else "uniform",
+        reference="absolute" if np.isinf(angles.periods).all() else "uniform",
         upper_bound=len(groups) > 1 and found.coupling != "mie",
         temperature=plan.temperature,
         groups=groups,
@@ -40,6 +58,8 @@ def study(torsions: Torsions, plan: Plan, work: Work = SERIAL) -> tuple[Study, l
             for name, (share, coupling) in shares.items()
         ],
         coupling=None if found.coupling == "none" else _couplings(found, value.entropy, correction),
+        states=states,
+        distributions=distributions(angles),
     )
     notes = found.notes + adjustments(found.estimates, n)
     if report.upper_bound:
@@ -51,7 +71,8 @@ def study(torsions: Torsions, plan: Plan, work: Work = SERIAL) -> tuple[Study, l
         )
     if report.convergence and not report.convergence.converged:
         notes.append(report.convergence.verdict)
-    return report, notes
+    report.notes = notes + state_notes
+    return report
 
 
 def adjustments(estimates: list[Estimate], n: int) -> list[str]:
@@ -96,9 +117,10 @@ def _couplings(found: Analysis, entropy: float, correction: float) -> Couplings:
 
 
 def by_state(
-    torsions: Torsions, labels: NDArray[np.intp], names: list[str], plan: Plan, work: Work
+    angles: Angles, labelling: Labelling, plan: Plan, work: Work
 ) -> tuple[States, list[str]]:
-    """Each state's entropy and population. A frame without a state has the label -1."""
+    """Each state's entropy and population, and a note on any that are too small."""
+    labels, names = labelling
     counts = np.bincount(labels[labels >= 0], minlength=len(names))
     states = []
     for rank, label in enumerate(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]):
@@ -106,7 +128,10 @@ def by_state(
         if rank < _MOST_STATES:
             try:
                 found = analyse(
-                    torsions.frames(labels == label), plan, work.part(population), history=False
+                    angles.take(np.flatnonzero(labels == label)),
+                    plan,
+                    work.part(population),
+                    history=False,
                 )
                 value = found.share(range(len(found.groups)))[0]
             except InputError:
@@ -131,4 +156,4 @@ def by_state(
     ]
     combined = None if within is None else within + mixing
     report = States(states=states, within=within, mixing=mixing, total=combined)
-    return report, notes * (len(known) < len(states))
+    return report, notes if len(known) < len(states) else []

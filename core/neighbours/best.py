@@ -50,7 +50,7 @@ def _shift(best: NDArray[Any]) -> int:
 
 @inline
 def clear(best: NDArray[Any], place: int) -> None:
-    """Start the group at this place of `best`, shaped (groups, a multiple of 8, LANES)."""
+    """Start the packet at this place of `best`, shaped (packets, a multiple of 8, LANES)."""
     far = convert(full_block(np.int32(FAR)), best) << _shift(best)
     for rank in range(0, best.shape[1], ROWS):
         store(best, (place * best.shape[1] + rank) * LANES, far)
@@ -58,7 +58,7 @@ def clear(best: NDArray[Any], place: int) -> None:
 
 @inline
 def ranked(best: NDArray[Any], place: int, rank: int) -> Vector:
-    """A group's int32 keys of one rank, counted from 0."""
+    """A packet's int32 keys of one rank, counted from 0."""
     return convert(load(best, (place * best.shape[1] + rank) * LANES) >> _shift(best), np.int32)
 
 
@@ -103,7 +103,7 @@ def keep(
     queue: NDArray[np.int32],
     first: int,
 ) -> None:
-    """Merge what `measure` gave into a group's keys, and drop the farthest."""
+    """Merge what `measure` gave into a packet's keys, and drop the farthest."""
     wide = convert(keys, best)
     if _shift(best):
         wide = wide << 32 | convert(spread(frames, 0, places(queue, first, ROWS)) & 2**31 - 1, best)

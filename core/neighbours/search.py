@@ -21,9 +21,9 @@ class Batch(NamedTuple):
     """The neighbours of some frames, while they are still in the processor's cache."""
 
     frames: NDArray[np.int32]
-    """Shaped (groups, LANES). -1 marks a lane without a frame."""
+    """Shaped (packets, LANES). -1 marks a lane without a frame."""
     keys: NDArray[Any]
-    """Shaped (groups, at least k, LANES), nearest first; see `best`. Lengths are in `step`s."""
+    """Shaped (packets, at least k, LANES), nearest first; see `best`. Lengths are in `step`s."""
     step: float
 
 
@@ -54,7 +54,7 @@ def search[Result](
 ) -> list[Result]:
     """Find each frame's k nearest other frames, and hand them to `consume` in batches.
 
-    With `every`, only one in so many groups of frames is asked about, spread evenly through space.
+    With `every`, only one in so many packets of frames is asked about, spread evenly through space.
     """
     d, n = points.coordinates.shape
     prune = algorithm != "naive"
@@ -64,15 +64,15 @@ def search[Result](
     # The kernel looks at times only where it must: a negative window means the query alone.
     window = exclusion.window if exclusion else -1
     frames = tree.frames.reshape(-1, LANES)
-    groups = np.arange(every // 2, len(frames), every)
+    packets = np.arange(every // 2, len(frames), every)
 
     def run(span: tuple[int, int]) -> Result:
         shape = (span[1] - span[0], -(-k // ROWS) * ROWS, LANES)
         keys = aligned(prod(shape), np.dtype(np.int64 if indices else np.int32)).reshape(shape)
-        scan(tree, times, window, k, prune, groups[span[0] : span[1]], keys)
-        return consume(Batch(frames[groups[span[0] : span[1]]], keys, float(points.steps.max())))
+        scan(tree, times, window, k, prune, packets[span[0] : span[1]], keys)
+        return consume(Batch(frames[packets[span[0] : span[1]]], keys, float(points.steps.max())))
 
     visited = min(n, 40 * 2**d) if prune else n
     nanoseconds = visited * (d + 2) + 400 * k
-    size = min(max(len(groups) // 16, 2048 // LANES), 512, 50_000_000 // nanoseconds)
-    return scanning.map(run, spans(len(groups), size))
+    size = min(max(len(packets) // 16, 2048 // LANES), 512, 50_000_000 // nanoseconds)
+    return scanning.map(run, spans(len(packets), size))

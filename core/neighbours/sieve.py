@@ -1,6 +1,6 @@
-"""Which boxes and points may still hold a neighbour of some query in a group.
+"""Which boxes and points may still hold a neighbour of some query in a packet.
 
-A `rough` group asks the sketch. One whose points the sketch cannot tell apart asks the tree itself.
+A `rough` packet asks the sketch. One whose points the sketch cannot tell apart asks the tree.
 numba drops a branch on an argument that is None, so such fields of the tree are passed singly.
 """
 
@@ -32,7 +32,7 @@ from core.simd import (
 )
 
 
-class Group(NamedTuple):
+class Packet(NamedTuple):
     """Room for the queries that walk the tree together."""
 
     queries: NDArray[Any]
@@ -44,10 +44,10 @@ class Group(NamedTuple):
 
 
 @kernel
-def new_group(leaves: NDArray[Any]) -> Group:
+def new_packet(leaves: NDArray[Any]) -> Packet:
     """With a spare row, which laying out writes into."""
     d, pairs = leaves.shape[1], (leaves.shape[1] + 1) // 2
-    return Group(
+    return Packet(
         aligned((d + 1) * LANES, leaves.dtype).reshape(-1, LANES)[:d],
         aligned((pairs + 1) * LANES, np.int32).reshape(-1, LANES)[:pairs],
         aligned((pairs + 1) * BLOCK, np.int32).reshape(-1, BLOCK),
@@ -63,34 +63,36 @@ def _lay_out(leaves: NDArray[Any], first: int, queries: NDArray[Any]) -> None:
 
 
 @inline
-def enter(tree: Tree, sketch: Sketch | None, group: Group, leaf: int) -> bool:
+def enter(tree: Tree, sketch: Sketch | None, packet: Packet, leaf: int) -> bool:
     """Make the points from this leaf on the queries, and say whether to ask the sketch."""
-    _lay_out(tree.leaves, leaf, group.queries)
+    _lay_out(tree.leaves, leaf, packet.queries)
     if sketch is None:
         return False
-    _lay_out(sketch.leaves, leaf, group.outlines)
-    for j in range(len(group.outlines)):
-        store(group.fanned, j * BLOCK, fan(load(group.outlines, j * LANES)))
-    own = rough_squares(sketch, group.outlines, sketch.leaves, None, leaf)
+    _lay_out(sketch.leaves, leaf, packet.outlines)
+    for j in range(len(packet.outlines)):
+        store(packet.fanned, j * BLOCK, fan(load(packet.outlines, j * LANES)))
+    own = rough_squares(sketch, packet.outlines, sketch.leaves, None, leaf)
     return bool(any_lane(np.int32((5 * sketch.slack) ** 2) < own))
 
 
 @inline
-def tighten(sketch: Sketch | None, group: Group, rough: bool, bound: Vector) -> Vector:
+def tighten(sketch: Sketch | None, packet: Packet, rough: bool, bound: Vector) -> Vector:
     """The limit that leaves out no point whose key is below `bound`."""
     if sketch is not None and rough:
         limit = rough_limit(sketch, bound)
-        store(group.fanned, len(group.outlines) * BLOCK, fan(0 - limit))
+        store(packet.fanned, len(packet.outlines) * BLOCK, fan(0 - limit))
         return limit
     return bound
 
 
 @inline
-def to_children(tree: Tree, sketch: Sketch | None, group: Group, rough: bool, node: int) -> Vector:
+def to_children(
+    tree: Tree, sketch: Sketch | None, packet: Packet, rough: bool, node: int
+) -> Vector:
     """Keys that no point in each of a node's eight children can be below."""
     if sketch is not None and rough:
-        return rough_squares(sketch, group.outlines, sketch.centres, sketch.reaches, node)
-    return _exactly_to_children(tree, tree.reaches, tree.radii, group.queries, node)
+        return rough_squares(sketch, packet.outlines, sketch.centres, sketch.reaches, node)
+    return _exactly_to_children(tree, tree.reaches, tree.radii, packet.queries, node)
 
 
 @inline
@@ -113,21 +115,21 @@ def _exactly_to_children(
 
 @inline
 def near_leaves(
-    tree: Tree, sketch: Sketch | None, group: Group, rough: bool, limit: Vector, node: int
+    tree: Tree, sketch: Sketch | None, packet: Packet, rough: bool, limit: Vector, node: int
 ) -> int:
     """As bits, the children of a node that are within the limit."""
     if sketch is not None and rough:
-        return within(sketch, group.fanned, sketch.centres, sketch.reaches, node)
-    keys = _exactly_to_children(tree, tree.reaches, tree.radii, group.queries, node)
+        return within(sketch, packet.fanned, sketch.centres, sketch.reaches, node)
+    keys = _exactly_to_children(tree, tree.reaches, tree.radii, packet.queries, node)
     return int(row_bits(keys < limit))
 
 
 @inline
 def near_points(
-    tree: Tree, sketch: Sketch | None, group: Group, rough: bool, limit: Vector, leaf: int
+    tree: Tree, sketch: Sketch | None, packet: Packet, rough: bool, limit: Vector, leaf: int
 ) -> int:
     """As bits, the points of a leaf that are within the limit."""
     if sketch is not None and rough:
-        return within(sketch, group.fanned, sketch.leaves, None, leaf)
-    keys = reinterpret(squares(tree.metric, group.queries, tree.leaves, leaf, IN_ORDER), np.int32)
+        return within(sketch, packet.fanned, sketch.leaves, None, leaf)
+    keys = reinterpret(squares(tree.metric, packet.queries, tree.leaves, leaf, IN_ORDER), np.int32)
     return int(row_bits(keys < limit))

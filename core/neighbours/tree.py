@@ -59,7 +59,7 @@ def build(points: Points, algorithm: Algorithm, metric: Metric | None, work: Wor
     leaves = np.empty((counts[0], d, ROWS), coordinates.dtype)
     centres, reaches = np.zeros((2, levels[-1], d, ROWS), coordinates.dtype)
     arrays = frames, leaves, centres, reaches, levels
-    filling = work.part(0) if n > SUBTREE else SERIAL
+    filling = work.uncounted if n > SUBTREE else SERIAL
     filling.map(lambda j: _fill(coordinates[j], j, *arrays), range(d))
     if not vantage:
         coarse = sketch(leaves, centres, reaches, flat.scales)

@@ -73,7 +73,9 @@ FORMATS = [name for name in _TESTS if name != "binary"]
 
 MATRIX_FORMATS = {"cpptraj-cmatrix", "cpptraj-netcdf", "gromacs-xpm", "gromacs-bin"}
 POSE_FORMATS = {"sdf", "mol2", "pdbqt", "dlg"}
-STRUCTURE_FORMATS = {"pdb", "mmcif", "gro", "xtc", "trr", "dcd", "netcdf", "tpr", "prmtop", "psf"}
+TRAJECTORY_FORMATS = {"xtc", "trr", "dcd", "netcdf"}
+"""These have frames, but do not name their atoms."""
+STRUCTURE_FORMATS = {"pdb", "mmcif", "gro", "tpr", "prmtop", "psf", *TRAJECTORY_FORMATS}
 
 
 def identify(upload: Upload) -> str:

@@ -1,25 +1,50 @@
 """From a job's files to what a method takes, whichever family of formats they are in."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.errors import InputError, listing
-from core.readers.angles.names import find
-from core.readers.angles.read import read_angles
+from core.model.angles import Angles
+from core.model.arrays import Indices
+from core.model.coordinates import Coordinates
+from core.model.distances import Distances
+from core.model.names import find
+from core.model.residues import is_polymer
+from core.model.window import Window
+from core.readers.angles.read import read_tables_of_angles
 from core.readers.angles.units import per_column
 from core.readers.formats import POSE_FORMATS, STRUCTURE_FORMATS, identify
-from core.readers.reading import AngleUnit, Combine
-from core.readers.residues import is_polymer
-from core.readers.structures.dihedrals import read_dihedrals
+from core.readers.matrices.read import read_matrix
+from core.readers.options import AngleOptions, FrameOptions, SubjectOptions, TableOptions
+from core.readers.reading import Reading, used_runs
 from core.readers.structures.ensemble import Ensemble
-from core.readers.structures.pdb import atom_records, field, models
-from core.readers.torsions import Torsions
+from core.readers.structures.pdb import atom_records, models
+from core.readers.structures.records import field as record_field
+from core.readers.structures.torsions import read_torsions
 from core.readers.upload import Upload
-from core.work import Work
+from core.work import SERIAL, Work
+
+if TYPE_CHECKING:
+    from core.readers.poses.read import Poses
 
 Family = Literal["tables", "structures", "poses"]
+
+
+@dataclass
+class Input[Data]:
+    """Typed data, how it was read, and the structures that it came from, if any."""
+
+    data: Data
+    reading: Reading
+    ensemble: Ensemble | None = None
+    atoms: Indices | None = None
+    """Which of the ensemble's atoms the data holds, if it is coordinates."""
+    poses: Poses | None = None
+    scores: dict[str, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def family(uploads: Sequence[Upload], topology: Upload | None = None) -> Family:
@@ -37,57 +62,47 @@ def family(uploads: Sequence[Upload], topology: Upload | None = None) -> Family:
 
 
 def _is_ligand(upload: Upload) -> bool:
-    records = atom_records(next(models(upload), ""))
-    residues = set(field(records, 17, 27).tolist())
-    polymer = any(map(is_polymer, set(field(records, 17, 21).tolist())))
+    records = atom_records(next((model.text for model in models(upload)), ""))
+    residues = set(record_field(records, 17, 27).tolist())
+    polymer = any(map(is_polymer, set(record_field(records, 17, 21).tolist())))
     return len(residues) == 1 or (0 < len(records) < 300 and not polymer)
 
 
-def read_torsions(
-    uploads: Sequence[Upload],
-    topology: Upload | None,
-    work: Work,
-    *,
-    selection: str | None = None,
-    stride: int = 1,
-    columns: Sequence[str] | None = None,
-    unit: AngleUnit | None = None,
-    periods: Sequence[float] | None = None,
-    combine: Combine = "auto",
-) -> tuple[Torsions, Ensemble | None]:
-    """Torsions from tables, or from structures, which are then returned too."""
-    kind = family(uploads, topology)
+def within[Data: (Angles, Distances)](data: Data, reading: Reading, window: Window) -> Input[Data]:
+    """The frames of a table or a matrix that a window takes."""
+    kept, notes = window.choose(data.frames)
+    data = data.take(kept)
+    shape = list(data.values.shape) if isinstance(data, Angles) else [len(data)] * 2
+    changes = {"shape": shape, "runs": used_runs(data.frames), "notes": reading.notes + notes}
+    return Input(data, reading.model_copy(update=changes))
+
+
+def read_angles(
+    uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
+) -> Input[Angles]:
+    """Torsions from tables or from structures. The options are those of `AngleOptions`."""
+    wanted, kind = AngleOptions(**options), family(uploads, topology)
     if kind == "poses":
         raise uploads[0].error(
             "it holds docking poses, which have no torsions here. Cluster them instead."
         )
     if kind == "tables":
-        if selection:
+        if wanted.selection:
             raise InputError("`selection` chooses atoms, and a table has none. Use `columns`.")
-        table = read_angles(
-            uploads, work, columns=columns, unit=unit, periods=periods, combine=combine
-        )
-        return table.strided(stride), None
+        return within(*read_tables_of_angles(uploads, wanted, work), wanted)
 
-    ensemble = Ensemble(uploads, topology, stride, work)
-    torsions = read_dihedrals(ensemble, selection, work)
-    if columns:
-        every = torsions.names
-        torsions = torsions.columns(
-            [place for wanted in columns for place in _places(every, wanted)]
-        )
-        torsions.reading.columns = torsions.names
-        torsions.reading.ignored_columns = sorted(set(every) - set(torsions.names), key=every.index)
-        torsions.reading.shape = list(torsions.values.shape)
-    if unit == "radians":
-        torsions.values, torsions.periods = (
-            np.radians(torsions.values),
-            np.radians(torsions.periods),
-        )
-        torsions.reading.unit = unit
-    if periods:
-        torsions.periods = per_column(periods, torsions.names)
-    return torsions, ensemble
+    ensemble = Ensemble(uploads, topology, wanted, work)
+    angles = every = read_torsions(ensemble, wanted.selection, work)
+    if wanted.columns:
+        angles = every.columns([j for name in wanted.columns for j in _places(every.names, name)])
+    angles = angles.in_unit(wanted.unit)
+    if wanted.periods:
+        angles = replace(angles, periods=per_column(wanted.periods, angles.names))
+    reading = ensemble.reading("torsions", angles.values.shape, wanted.selection)
+    reading.unit, reading.columns = angles.unit, angles.names
+    used = set(angles.names)
+    reading.ignored_columns = [name for name in every.names if name not in used]
+    return Input(angles, reading, ensemble)
 
 
 def _places(names: list[str], wanted: str) -> list[int]:
@@ -99,3 +114,61 @@ def _places(names: list[str], wanted: str) -> list[int]:
     if places := [j for j, name in enumerate(names) if name.endswith(f":{wanted.lower()}")]:
         return places
     raise InputError(f"there is no torsion '{wanted}'. The torsions are {listing(names)}.")
+
+
+def read_coordinates(
+    uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
+) -> Input[Coordinates]:
+    """The atoms to compare, of structures or poses. The options are those of `FrameOptions`."""
+    wanted, kind = FrameOptions(**options), family(uploads, topology)
+    if kind == "tables":
+        raise uploads[0].error("RMSDs need structures, a trajectory or poses.")
+    if kind == "poses":
+        from core.readers.poses.read import Poses  # RDKit takes much memory
+
+        poses = Poses(uploads, wanted, work.uncounted)
+        return Input(poses.coordinates, poses.reading, poses=poses, scores=poses.scores)
+    ensemble = Ensemble(uploads, topology, wanted, work)
+    atoms, described = ensemble.compared_atoms(wanted.selection)
+    coordinates = ensemble.coordinates(atoms, work)
+    reading = ensemble.reading("structures", coordinates.positions.shape, described)
+    return Input(coordinates, reading, ensemble, atoms)
+
+
+def read_subject(
+    uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
+) -> Input[Angles] | Input[Coordinates] | Input[Distances]:
+    """Whatever can be clustered. The options are those of `SubjectOptions`."""
+    wanted = SubjectOptions(**options)
+    if wanted.metric == "torsion":
+        return read_angles(
+            uploads, topology, work, **wanted.those_of(TableOptions), unit=wanted.unit
+        )
+    if family(uploads, topology) != "tables":
+        if wanted.unit == "nm":
+            raise InputError(
+                "structures carry their own unit, and `d_max` is in ångström. Leave `unit` out."
+            )
+        return read_coordinates(uploads, topology, work, **wanted.those_of(FrameOptions))
+    if len(uploads) > 1:
+        raise InputError(
+            f"a matrix is one file, but {len(uploads)} were given. For tables of angles, give "
+            "metric=torsion."
+        )
+    if wanted.selection:
+        raise InputError("`selection` needs structures, and a matrix has none. Leave it out.")
+    unit = wanted.unit if wanted.unit == "angstrom" or wanted.unit == "nm" else None
+    return within(*read_matrix(uploads[0], work, unit=unit, order=wanted.order), wanted)
+
+
+def read_reference(
+    upload: Upload, subject: Input[Any], selection: str | None, work: Work = SERIAL
+) -> Coordinates:
+    """The atoms that a subject is compared on, in another file."""
+    if subject.poses:
+        return subject.poses.same_atoms(upload, work)
+    if subject.ensemble and isinstance(subject.data, Coordinates):
+        return subject.ensemble.same_atoms(upload, selection, work)
+    raise InputError(
+        "a `reference` file needs structures or poses. Give a member's index, or `centroid`."
+    )

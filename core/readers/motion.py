@@ -1,58 +1,61 @@
-"""Where a rigid body is, and how it is turned, in each frame."""
+"""A rigid body: its motion in a table, or its atoms and their reference in structures."""
 
 from collections.abc import Sequence
-from math import inf
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.errors import InputError, listing
-from core.readers.angles.read import read_angles
-from core.readers.reading import LengthUnit, Reading
+from core.model.coordinates import Body
+from core.model.motion import Motion
+from core.model.window import Window
+from core.readers.inputs import Input, family, read_angles
+from core.readers.options import BodyOptions
+from core.readers.structures.ensemble import Ensemble
 from core.readers.upload import Upload
-from core.work import Work
+from core.work import SERIAL, Work
 
 
-class Motion(NamedTuple):
-    """Either part may be absent."""
+def read_body(
+    uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
+) -> Input[Motion] | Input[Body]:
+    """The options are those of `BodyOptions`."""
+    wanted = BodyOptions(**options)
+    if family(uploads, topology) == "tables":
+        return _from_tables(uploads, wanted, work)
+    if not wanted.body:
+        raise InputError("say which atoms move with `body`, such as body=resname LIG.")
+    ensemble = Ensemble(uploads, topology, wanted, work)
+    moving = ensemble.select(wanted.body, "body")
+    fixed, described = ensemble.compared_atoms(wanted.selection)
+    fixed = np.setdiff1d(fixed, moving)
+    if len(fixed) < 3:
+        raise InputError(
+            f"the reference ({described}) needs at least 3 atoms outside `body`. Give `selection`."
+        )
+    # Read together, so that the body is in the periodic image next to its reference.
+    atoms = np.union1d(fixed, moving)
+    both = ensemble.coordinates(atoms, work)
+    body = Body(*(both.atoms(np.searchsorted(atoms, each)) for each in (moving, fixed)))
+    return Input(body, ensemble.reading("structures", both.positions.shape, described), ensemble)
 
-    positions: NDArray[np.float64] | None
-    """Shaped (frames, 3), in ångström."""
-    quaternions: NDArray[np.float64] | None
-    """Shaped (frames, 4). Which component is the scalar does not change the entropy."""
-    runs: list[int]
-    reading: Reading
 
-
-def read_motion(
-    uploads: Sequence[Upload],
-    work: Work,
-    *,
-    columns: Sequence[str] | None,
-    unit: LengthUnit | None,
-    stride: int,
-) -> Motion:
-    """From tables with a position, a quaternion, or the one and then the other."""
-    table = read_angles(uploads, work, columns=columns, periods=[inf]).strided(stride)
-    values = np.asarray(table.values, np.float64)
+def _from_tables(uploads: Sequence[Upload], wanted: BodyOptions, work: Work) -> Input[Motion]:
+    """A position, a quaternion, or both in either order."""
+    table = read_angles(
+        uploads, None, work, **wanted.those_of(Window), columns=wanted.columns, period="none"
+    )
+    values = np.asarray(table.data.values, np.float64)
     if values.shape[1] not in (3, 4, 7):
         raise InputError(
             "a rigid body needs x, y, z, or a quaternion, or both, but the columns are "
-            f"{listing(table.names)}. Choose 3, 4 or 7 with `columns`."
+            f"{listing(table.data.names)}. Choose 3, 4 or 7 with `columns`."
         )
     if values.shape[1] == 7 and np.allclose(np.linalg.norm(values[:, :4], axis=1), 1, 0, 0.02):
         values = np.roll(values, 3, axis=1)
-    positions = quaternions = None
+    positions = None
     if values.shape[1] != 4:
-        positions = values[:, :3] * (10 if unit == "nm" else 1)
-        table.reading.unit = unit or "angstrom"
-    if values.shape[1] != 3:
-        lengths = np.linalg.norm(values[:, -4:], axis=1)
-        if abs(lengths[worst := int(np.abs(lengths - 1).argmax())] - 1) > 0.02:
-            raise InputError(
-                f"the quaternion of frame {worst} has length {lengths[worst]:.3g}, not 1. "
-                "The last four columns must be a unit quaternion."
-            )
-        quaternions = values[:, -4:] / lengths[:, None]
-    return Motion(positions, quaternions, table.runs, table.reading)
+        positions = values[:, :3] * (10 if wanted.unit == "nm" else 1)
+        table.reading.unit = wanted.unit or "angstrom"
+    quaternions = values[:, -4:] if values.shape[1] != 3 else None
+    return Input(Motion(positions, quaternions, table.data.frames), table.reading)

@@ -1,12 +1,11 @@
 """How a file would be read by a job with no options. What is parsed stays cached for that job."""
 
 from core.errors import InputError, LimitError
-from core.readers.angles.read import read_angles
 from core.readers.formats import MATRIX_FORMATS, identify
-from core.readers.inputs import family
+from core.readers.inputs import family, read_angles, read_coordinates
 from core.readers.matrices.read import read_matrix
 from core.readers.reading import Reading
-from core.readers.structures.ensemble import open_source
+from core.readers.structures.formats import open_source
 from core.readers.upload import Upload
 from core.work import Work
 
@@ -15,19 +14,16 @@ def preview(upload: Upload, work: Work) -> Reading:
     """A table is a matrix if it can be one, and otherwise holds torsions."""
     kind, name = family([upload]), identify(upload)
     if kind == "poses":
-        from core.readers.poses.read import Poses  # RDKit takes much memory
-
-        return Poses([upload], None, 1, work).reading
+        return read_coordinates([upload], None, work).reading
     if kind == "structures":
-        source = open_source(upload, work)
-        notes = ["A job needs a `topology` with this trajectory."] * (not source.atoms)
-        notes += ["This is a topology, with no frames."] * (not source.read)
-        frames = source.n_frames * bool(source.read)
-        if source.atoms and source.read:
-            frames = sum(
-                len(chunk.boxes) for chunk in source.read(range(2**62), source.atoms.starts[:1])
-            )
-        shape = [frames, source.n_atoms, 3]
+        source, notes = open_source(upload, work), []
+        if source.damage:
+            raise source.damage
+        if not source.molecule:
+            notes.append("A job needs a `topology` with this trajectory.")
+        if not source.frames:
+            notes.append("This is a topology, with no frames.")
+        shape = [len(source.frames or ()), source.n_atoms, 3]
         return Reading(
             format=name,
             content="structures",
@@ -36,7 +32,7 @@ def preview(upload: Upload, work: Work) -> Reading:
             notes=notes + source.notes,
         )
     try:
-        return read_matrix(upload, work).reading()
+        return read_matrix(upload, work)[1]
     except InputError as as_matrix:
         if (
             name in MATRIX_FORMATS
@@ -45,7 +41,7 @@ def preview(upload: Upload, work: Work) -> Reading:
         ):
             raise
         try:
-            return read_angles([upload], work).reading
+            return read_angles([upload], None, work).reading
         except InputError as as_angles:
             raise (
                 as_angles

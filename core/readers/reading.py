@@ -4,10 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-AngleUnit = Literal["degrees", "radians"]
-LengthUnit = Literal["angstrom", "nm"]
-Order = Literal["scipy", "rdkit"]
-Combine = Literal["auto", "columns", "runs"]
+from core.model.frames import Frames
+from core.model.units import AngleUnit, LengthUnit
 
 
 class Reading(BaseModel):
@@ -15,11 +13,18 @@ class Reading(BaseModel):
 
     format: str
     content: Literal["torsions", "table", "matrix", "structures", "poses"]
-    shape: list[int] = Field(description="Frames x columns, n x n, or frames x atoms x 3.")
+    shape: list[int] = Field(
+        description="Of what is used: frames x columns, n x n, or frames x atoms x 3."
+    )
     unit: AngleUnit | LengthUnit | None = Field(None, description="Of the numbers in the file.")
     columns: list[str] = Field([], description="The columns that are used.")
     ignored_columns: list[str] = []
-    runs: list[int] = Field([], description="The frames in each separate run.")
+    runs: list[int] = Field([], description="The frames that are used of each run.")
     selection: str | None = None
     scores: list[str] = Field([], description="The per-structure scores in the file.")
     notes: list[str] = Field([], description="What was adjusted.")
+
+
+def used_runs(frames: Frames) -> list[int]:
+    """The lengths of the runs that have any frames."""
+    return [length for length in frames.run_lengths if length]

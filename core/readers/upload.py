@@ -7,7 +7,8 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -19,7 +20,7 @@ from numpy.typing import DTypeLike, NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from core.errors import InputError
-from core.fingerprint import fingerprint
+from core.fingerprint import fingerprint_of_all
 from core.work import Work
 
 _HEAD = 1 << 16
@@ -54,6 +55,16 @@ class Upload:
     def error(self, message: str) -> InputError:
         """An error about this file."""
         return InputError(f"{self.name}: {message}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this file's name in front of any input error in the block."""
+        try:
+            yield
+        except InputError as error:
+            if not str(error).startswith(self.name):
+                error.args = self.error(str(error)).args
+            raise
 
 
 def mapped(path: Path, dtype: DTypeLike, shape: tuple[int, ...], offset: int = 0) -> NDArray[Any]:
@@ -104,11 +115,17 @@ class Parsed(BaseModel):
 
 
 def _entry(upload: Upload, key: object, fill: Callable[[Path], object]) -> Path:
-    """The cache folder for a key. It appears whole or not at all, whoever else is making it."""
-    folder = upload.cache / hashlib.sha256(repr(key).encode()).hexdigest()[:24]
+    """The cache folder for a key. It appears whole or not at all, whoever else is making it.
+
+    What other code has parsed is never used, and is removed.
+    """
+    home = upload.cache / fingerprint_of_all()
+    folder = home / hashlib.sha256(repr(key).encode()).hexdigest()[:24]
     if not folder.exists():
-        upload.cache.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(".partial", dir=upload.cache)).resolve()
+        home.mkdir(parents=True, exist_ok=True)
+        for outdated in set(upload.cache.iterdir()) - {home}:
+            shutil.rmtree(outdated, ignore_errors=True)
+        draft = Path(tempfile.mkdtemp(".partial", dir=home)).resolve()
         try:
             fill(draft)
             try:
@@ -130,7 +147,7 @@ def remember[Entry: Parsed](
         record = parse(draft).model_dump_json(context=(upload, draft))
         (draft / "record.json").write_text(record, "utf-8")
 
-    folder = _entry(upload, (key, kind.__name__, fingerprint(parse.__module__)), fill)
+    folder = _entry(upload, (key, kind.__name__), fill)
     record = (folder / "record.json").read_bytes()
     return kind.model_validate_json(record, context=(upload, folder))
 

@@ -11,11 +11,12 @@ on each other once, and each pair passes through ever sharper and dearer upper b
 A pair drops out as soon as a bound is below the largest RMSD found so far.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from core.clustering.distances import Pair
-from core.rmsd.frames import Frames
+from core.rmsd.conformations import Conformations
 from core.rmsd.superposition import superpose
 from core.rmsd.tiles import Floats, Indices
 from core.work import SERIAL, Work, spans
@@ -25,7 +26,15 @@ _SLACK = 1e-3
 """Covers the rounding of the RMSDs and of the bounds, in ångström."""
 
 
-def farthest_pair(frames: Frames, members: Indices, work: Work) -> Pair:
+class Pair(NamedTuple):
+    """Two structures, the lower index first."""
+
+    first: int
+    second: int
+    distance: float
+
+
+def farthest_pair(frames: Conformations, members: Indices, work: Work) -> Pair:
     """Positions in `members`; among equal pairs, the lowest."""
     ends, rows = [0], []
     while len(ends) < 3 or (len(ends) < 6 and ends[-1] != ends[-3]):
@@ -73,7 +82,7 @@ def farthest_pair(frames: Frames, members: Indices, work: Work) -> Pair:
 
 
 def _lay_out(
-    frames: Frames, members: Indices, ends: list[int], nearer_second: np.ndarray, work: Work
+    frames: Conformations, members: Indices, ends: list[int], nearer_second: np.ndarray, work: Work
 ) -> Floats:
     """Lay each frame on the nearer of two far ones, so that the bound is sharp where it matters."""
     periods = frames.measure.periods

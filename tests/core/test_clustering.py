@@ -7,13 +7,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 from scipy.spatial.transform import Rotation
 
-from core.clustering.coordinates import EXACT, FrameDistances
-from core.clustering.matrix import MatrixDistances
-from core.clustering.methods import cluster
+from core.api import cluster
+from core.clustering.coordinates import EXACT, ComputedDistances
+from core.clustering.matrix import MatrixDistances, stored
+from core.clustering.methods import partition_all
 from core.clustering.options import LIMITS_DIAMETER, Recipe
 from core.errors import LimitError
 from core.limits import Limits
-from core.rmsd.frames import Frames
+from core.model.angles import Angles
+from core.model.coordinates import Coordinates
+from core.rmsd.conformations import Conformations
 from core.work import SERIAL, Work
 
 MATRICES = {
@@ -32,7 +35,7 @@ def distances(condensed, square=False):
 
 
 def members(partition):
-    return sorted(group.members.tolist() for group in partition)
+    return sorted(each.members.tolist() for each in partition)
 
 
 def cayley_menger(matrix, corners):
@@ -76,7 +79,9 @@ def test_geometric_follows_the_rules(kind, max_seeds):
             float(limit) + 1e-3 * (limit == 0)
             for limit in np.quantile(condensed, [0.1, 0.4, 0.8], method="lower")
         ]
-        found = cluster(distances(condensed, square=n == 17), limits, Recipe(max_seeds=max_seeds))
+        found = partition_all(
+            distances(condensed, square=n == 17), limits, Recipe(max_seeds=max_seeds)
+        )
         for limit, partition in zip(limits, found, strict=True):
             assert members(partition) == sorted(
                 by_the_rules(matrix, list(range(n)), limit, max_seeds)
@@ -90,14 +95,14 @@ def test_no_cluster_is_wider_than_the_limit(kind, method, refine):
     condensed = MATRICES[kind](np.random.default_rng(7), 130)
     matrix = squareform(condensed).astype(float)
     limits = [0.3, *np.quantile(condensed, [0.3, 0.7]).tolist()]
-    found = cluster(distances(condensed), limits, Recipe(method, refine=refine))
+    found = partition_all(distances(condensed), limits, Recipe(method=method, refine=refine))
     for limit, partition in zip(limits, found, strict=True):
         assert sorted(np.concatenate(members(partition))) == list(range(130))
-        for group in partition:
-            block = matrix[np.ix_(group.members, group.members)]
-            assert group.diameter == block.max() <= limit
-            assert block[group.cohesion.medoid].sum() == pytest.approx(block.sum(axis=1).min())
-            assert group.cohesion.mean == pytest.approx(
+        for each in partition:
+            block = matrix[np.ix_(each.members, each.members)]
+            assert each.diameter == block.max() <= limit
+            assert block[each.cohesion.medoid].sum() == pytest.approx(block.sum(axis=1).min())
+            assert each.cohesion.mean == pytest.approx(
                 block.sum() / max(block.size - len(block), 1)
             )
 
@@ -107,8 +112,8 @@ def test_refinement_never_does_worse_than_complete_linkage(kind):
     condensed = MATRICES[kind](np.random.default_rng(8), 200)
     limits = np.quantile(condensed, [0.25, 0.5]).tolist()
     refined, plain, complete = (
-        np.array(list(map(len, cluster(distances(condensed), limits, recipe))))
-        for recipe in (Recipe(refine=True), Recipe(), Recipe("complete"))
+        np.array(list(map(len, partition_all(distances(condensed), limits, recipe))))
+        for recipe in (Recipe(refine=True), Recipe(), Recipe(method="complete"))
     )
     assert (refined <= np.minimum(plain, complete)).all()
 
@@ -120,11 +125,15 @@ def test_gromos_and_common_neighbours_follow_their_definitions():
         near = (matrix < 0.5) & left & left[:, None]
         expected.append(np.flatnonzero(near[near.sum(axis=1).argmax()]).tolist())
         left[expected[-1]] = False
-    assert members(cluster(distances(condensed), [0.5], Recipe("gromos"))[0]) == sorted(expected)
+    assert members(
+        partition_all(distances(condensed), [0.5], Recipe(method="gromos"))[0]
+    ) == sorted(expected)
 
     near = ((matrix <= 0.3) & (matrix > 0)).astype(int)
     count, labels = connected_components(near * (near @ near >= 3))
-    (found,) = cluster(distances(condensed), [99], Recipe("common-neighbours", radius=0.3))
+    (found,) = partition_all(
+        distances(condensed), [99], Recipe(method="common-neighbours", radius=0.3)
+    )
     assert members(found) == sorted(
         np.flatnonzero(labels == label).tolist() for label in range(count)
     )
@@ -133,12 +142,12 @@ def test_gromos_and_common_neighbours_follow_their_definitions():
 @pytest.mark.parametrize(("method", "n"), [("kmedoids", 300), ("average", 300), ("complete", 2700)])
 def test_separate_blobs_are_found(method, n):
     points = np.random.default_rng(10).normal(size=(n, 2)) + 50 * (np.arange(n) % 3)[:, None]
-    (found,) = cluster(distances(pdist(points)), [20], Recipe(method, n_clusters=3))
+    (found,) = partition_all(distances(pdist(points)), [20], Recipe(method=method, n_clusters=3))
     assert members(found) == [list(range(start, n, 3)) for start in range(3)]
 
 
 def test_equidistant_structures_are_singletons():
-    (found,) = cluster(distances(np.ones(1500 * 1499 // 2, np.float32)), [0.5], Recipe())
+    (found,) = partition_all(distances(np.ones(1500 * 1499 // 2, np.float32)), [0.5], Recipe())
     assert len(found) == 1500
 
 
@@ -161,19 +170,19 @@ def ensemble(rng, kind, n):
 def test_coordinates_give_the_partition_of_their_matrix(kind):
     rng, n = np.random.default_rng(11), 5200
     if kind == "torsions":
-        frames = Frames.of_angles(rng.normal(170, 50, (n, 5)), np.array([360.0] * 4 + [180]))
+        angles = Angles.of(rng.normal(170, 50, (n, 5)), unit="degrees", periods=[360] * 4 + [180])
+        frames = Conformations.of_angles(angles)
     else:
-        frames = Frames.of_atoms(
-            ensemble(rng, "states" if kind == "in place" else kind, n), fit=kind != "in place"
-        )
-    direct = FrameDistances(frames, np.arange(n))
-    matrix = direct.stored(SERIAL)
+        positions = ensemble(rng, "states" if kind == "in place" else kind, n)
+        frames = Conformations.of_coordinates(Coordinates.of(positions), fit=kind != "in place")
+    direct = ComputedDistances.of(frames)
+    matrix = stored(direct, SERIAL)
     limits = np.quantile(matrix.values[::97], [0.5, 0.99]).tolist()
     with ThreadPoolExecutor(2) as pool:
-        found = cluster(direct, limits, Recipe(), Work(pool, 2))
-    for ours, theirs in zip(found, cluster(matrix, limits, Recipe()), strict=True):
+        found = partition_all(direct, limits, Recipe(), Work(pool, 2))
+    for ours, theirs in zip(found, partition_all(matrix, limits, Recipe()), strict=True):
         assert members(ours) == members(theirs)
-        assert [group.diameter for group in ours] == [group.diameter for group in theirs]
+        assert [each.diameter for each in ours] == [each.diameter for each in theirs]
 
     sampled, exact = direct.cohesion(SERIAL), matrix.cohesion(SERIAL)
     assert sampled.sampled == (n > EXACT)
@@ -182,8 +191,6 @@ def test_coordinates_give_the_partition_of_their_matrix(kind):
 
 
 def test_a_matrix_that_would_not_fit_is_refused_up_front():
-    direct = FrameDistances(
-        Frames.of_atoms(np.zeros((100_000, 3, 3)), fit=True), np.arange(100_000)
-    )
+    work = Work(limits=Limits(max_memory=10**9))
     with pytest.raises(LimitError, match=r"100,000 structures.*method=geometric"):
-        cluster(direct, [1], Recipe("complete"), Work(limits=Limits(max_memory=10**9)))
+        cluster(np.zeros((100_000, 3, 3)), d_max=1, method="complete", work=work)

@@ -9,14 +9,12 @@ from scipy.spatial.transform import Rotation
 from scipy.special import digamma, gammaln
 
 from benchmarks import families
-from benchmarks.families import torsions
-from core.entropy.compare import compare
-from core.entropy.options import Plan
-from core.entropy.rigid import STANDARD_VOLUME, rigid_body
-from core.entropy.study import by_state, study
+from core import api
+from core.entropy.rigid import STANDARD_VOLUME
 from core.errors import InputError
-from core.readers.motion import Motion
-from core.work import SERIAL, Work
+from core.model.angles import Angles
+from core.model.motion import Motion
+from core.work import Work
 
 
 @pytest.fixture
@@ -25,7 +23,7 @@ def rng():
 
 
 def entropy(values, periods=tau, **plan):
-    return study(torsions(values, periods), Plan(**plan))[0]
+    return api.entropy(Angles.of(values, periods=periods), **plan)
 
 
 @pytest.mark.parametrize("algorithm", ["kdtree", "vptree", "naive"])
@@ -168,7 +166,7 @@ def test_mist_finds_a_chain(rng):
     assert sum(link.second == link.first + 1 for link in found.coupling.tree) >= 10
     assert sum(share.entropy for share in found.residues) == pytest.approx(found.entropy)
     with ThreadPoolExecutor(3) as pool:
-        assert study(torsions(x), Plan(), Work(pool, 3))[0] == found
+        assert api.entropy(x, work=Work(pool, 3)) == found
     pair = entropy(x[:, :2], coupling="mie")
     assert pair.entropy == pytest.approx(entropy(x[:, :2]).entropy, abs=0.03)
 
@@ -181,25 +179,25 @@ def test_noise_does_not_pile_up(rng, family, coupling):
 
 def test_states_add_up(rng):
     labels = (rng.random(9000) < 0.3).astype(int)
-    x = torsions(2 * labels[:, None] + rng.normal(size=(9000, 2)) * (0.1 + 0.1 * labels[:, None]))
-    states, _ = by_state(x, labels, ["a", "b"], Plan(), SERIAL)
+    x = 2 * labels[:, None] + rng.normal(size=(9000, 2)) * (0.1 + 0.1 * labels[:, None])
+    states = entropy(x, states=(labels, ["a", "b"])).states
     assert states.states[1].entropy - states.states[0].entropy == pytest.approx(
         2 * log(2), abs=0.08
     )
-    assert states.total == pytest.approx(study(x, Plan())[0].entropy, abs=0.04)
+    assert states.total == pytest.approx(entropy(x).entropy, abs=0.04)
 
 
 def test_differences_are_matched_by_residue_and_not_by_sample_size(rng):
     def state(n, residues, widths):
         names = [f"{residue}:{kind}" for residue in residues for kind in ("phi", "psi")]
-        return torsions(rng.normal(size=(n, len(names))) * np.repeat(widths, 2), names=names)
+        return Angles.of(rng.normal(size=(n, len(names))) * np.repeat(widths, 2), names=names)
 
     wild, mutant = (
         state(30_000, ["HID1", "ALA2", "GLY3"], [0.2, 0.2, 0.3]),
         state(1500, ["ALA3", "ALA2", "HIE1"], [0.1, 0.4, 0.2]),
     )
     for estimator in "auto", "plain":
-        found, _ = compare(wild, mutant, Plan(estimator=estimator))
+        found = api.compare(wild, mutant, estimator=estimator)
         assert [each.name for each in found.residues] == ["HID1", "ALA2"]
         for change, truth in zip(found.residues, [0, 2 * log(2)], strict=True):
             assert change.difference == pytest.approx(truth, abs=3 * change.stderr)
@@ -216,9 +214,7 @@ def test_rigid_bodies_give_their_analytic_values(rng, width):
         turns = Rotation.random(rng=rng) * Rotation.from_rotvec(rng.normal(0, width, (n, 3)))
         rotation = 3 * log(width * np.sqrt(tau * e)) - log(8 * pi**2) - width**2 / 4
     quaternions = turns.as_quat() * rng.choice([-1, 1], (n, 1))
-    found, _ = rigid_body(
-        Motion(40 + spreads * rng.normal(size=(n, 3)), quaternions, [n], None), Plan()
-    )
+    found = api.rigid(Motion.of(40 + spreads * rng.normal(size=(n, 3)), quaternions))
     translation = np.log(spreads * np.sqrt(tau * e)).sum() - log(STANDARD_VOLUME)
     assert found.translation.entropy == pytest.approx(translation, abs=0.05)
     assert found.rotation.entropy == pytest.approx(rotation, abs=0.05)
@@ -231,7 +227,7 @@ def test_rigid_bodies_give_their_analytic_values(rng, width):
 def test_orientations_find_their_neighbours_however_widely_they_spread(rng, width):
     turns = Rotation.random(rng=rng) * Rotation.from_rotvec(rng.normal(0, width, (600, 3)))
     q = turns.as_quat() * rng.choice([-1, 1], (600, 1))
-    found, _ = rigid_body(Motion(None, q, [600], None), Plan(estimator="plain"))
+    found = api.rigid(Motion.of(None, q), estimator="plain")
     chords = np.sort(np.minimum(cdist(q, q), cdist(q, -q)))[:, 1:21]
     distances = [point.mean_distance for point in found.rotation.curve]
     np.testing.assert_allclose(distances, 2 * chords.mean(axis=0), rtol=1e-5)

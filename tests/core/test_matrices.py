@@ -10,7 +10,7 @@ from scipy.io import netcdf_file
 from scipy.spatial.distance import pdist, squareform
 
 from benchmarks.server import npy
-from core.clustering.subjects import of_matrix
+from core.clustering.subjects import subject_of
 from core.errors import InputError
 from core.readers.matrices.read import read_matrix
 from core.work import SERIAL
@@ -100,20 +100,20 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_every_form_gives_the_same_distances(upload, name):
-    subject = of_matrix(read_matrix(upload(FILES[name]), SERIAL), 1, SERIAL)
-    found = (
-        np.array([subject.distances.row(i, SERIAL) for i in range(N)]) * 10**subject.facts.places
-    )
+    subject = subject_of(read_matrix(upload(FILES[name]), SERIAL)[0], None, SERIAL)
+    found = np.array([subject.distances.row(i, SERIAL) for i in range(N)]) * 10**subject.exponent
     np.testing.assert_allclose(found, SQUARE, atol=1e-4)
     if name.startswith("labelled"):
-        assert subject.facts.labels == NAMES
+        assert subject.frames.labels == NAMES
 
 
 def test_sieved_frames_keep_their_numbers(upload):
     content = (
         b"CTM\x02" + struct.pack("<3q", 2 * N, N, 2) + CONDENSED.astype("<f4").tobytes() + b"FT" * N
     )
-    assert read_matrix(upload(content), SERIAL).frames.tolist() == list(range(0, 2 * N, 2))
+    assert read_matrix(upload(content), SERIAL)[0].frames.numbers.tolist() == list(
+        range(0, 2 * N, 2)
+    )
 
 
 def changed(row, column, value):

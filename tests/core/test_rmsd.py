@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.distance import squareform
 from scipy.spatial.transform import Rotation
 
-from core.clustering.coordinates import FrameDistances
-from core.rmsd.frames import Frames
+from core.api import cluster, rmsd
+from core.model.angles import Angles
+from core.model.coordinates import Coordinates
 from core.rmsd.superposition import superpose
-from core.work import SERIAL
 
 
 def kabsch(a, b):
@@ -14,10 +14,6 @@ def kabsch(a, b):
     u, _, vt = np.linalg.svd(a.T @ b)
     u[:, -1] *= np.sign(np.linalg.det(u @ vt))
     return np.sqrt(((a @ u @ vt - b) ** 2).sum() / len(a))
-
-
-def matrix(frames):
-    return squareform(FrameDistances(frames, np.arange(len(frames))).stored(SERIAL).values)
 
 
 SHAPES = {
@@ -46,7 +42,7 @@ def test_fitted_rmsd_equals_kabsch(shape):
     positions = np.concatenate([positions, positions[:1]]).astype(np.float32)
     exact = positions.astype(float)
     expected = np.array([[kabsch(a, b) for b in exact] for a in exact])
-    found = matrix(Frames.of_atoms(positions, fit=True))
+    found = squareform(rmsd(positions))
     np.testing.assert_allclose(found, expected, atol=1e-3)
     assert found[0, -1] == 0
     laid = np.sqrt(((superpose(exact, exact[0]) - exact[0]) ** 2).sum(axis=2).mean(axis=1))
@@ -57,15 +53,18 @@ def test_fitted_rmsd_equals_kabsch(shape):
 def test_the_best_mapping_counts(fit):
     positions = np.random.default_rng(1).normal(size=(19, 5, 3))
     mappings = np.array([[0, 1, 2, 3, 4], [0, 1, 2, 4, 3]])
-    rmsd = kabsch if fit else lambda a, b: np.sqrt(((a - b) ** 2).sum() / 5)
+    oracle = kabsch if fit else lambda a, b: np.sqrt(((a - b) ** 2).sum() / 5)
     expected = [
-        [min(rmsd(a[order], b) for order in mappings) for b in positions] for a in positions
+        [min(oracle(a[order], b) for order in mappings) for b in positions] for a in positions
     ]
     np.testing.assert_allclose(
-        matrix(Frames.of_atoms(positions, fit=fit, mappings=mappings)), expected, atol=1e-4
+        squareform(rmsd(Coordinates.of(positions, symmetries=mappings), fit=fit)),
+        expected,
+        atol=1e-4,
     )
 
 
 def test_torsions_are_compared_across_the_seam():
-    found = matrix(Frames.of_angles(np.array([[179.0, 85], [-179, -85]]), np.array([360.0, 180])))
-    assert found[0, 1] == pytest.approx(np.sqrt((2**2 + 10**2) / 2))
+    angles = Angles.of([[179, 85], [-179, -85]], unit="degrees", periods=[360, 180])
+    (found,) = cluster(angles, d_max=90).partitions[0].clusters
+    assert found.diameter == pytest.approx(np.sqrt((2**2 + 10**2) / 2))

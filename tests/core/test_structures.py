@@ -9,11 +9,12 @@ from rdkit import Chem
 from rdkit.Chem import AllChem, rdMolAlign
 from scipy.spatial.distance import squareform
 
-from core.clustering.subjects import of_coordinates
+from core.api import cluster, read_angles, read_coordinates, rmsd
 from core.errors import InputError
-from core.readers.inputs import read_torsions
+from core.model.window import Window
 from core.readers.structures.ensemble import Ensemble
 from core.work import SERIAL
+from core.writers.structures import representatives
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:::MDAnalysis", "ignore::UserWarning", "ignore::DeprecationWarning"
@@ -42,10 +43,8 @@ def save(atoms, path):
 
 
 def matrix(uploads, topology=None, **options):
-    subject = of_coordinates(
-        uploads, topology, SERIAL, **{"selection": None, "fit": None, "stride": 1} | options
-    )
-    return squareform(subject.distances.stored(SERIAL).values), subject
+    read = read_coordinates(uploads, topology, **options)
+    return squareform(rmsd(read.data)), read
 
 
 def psf(universe):
@@ -94,14 +93,17 @@ def test_every_format_gives_whole_molecules(peptide, upload, examples, tmp_path,
     else:
         save(peptide.atoms, path)
     ensemble = Ensemble(
-        [upload(path)], None if form in ("pdb", "gro", "cif") else topology, 2, SERIAL
+        [upload(path)],
+        None if form in ("pdb", "gro", "cif") else topology,
+        Window(stride=2),
+        SERIAL,
     )
     for selection in "all", "name CA", "name OH SD":
         chosen = ensemble.select(selection)
-        shifts = ensemble.positions(chosen, SERIAL) - whole[::2, chosen]
+        shifts = ensemble.coordinates(chosen, SERIAL).positions - whole[::2, chosen]
         np.testing.assert_allclose(shifts - shifts[:, :1], 0, atol=0.03)
     np.testing.assert_array_equal(
-        ensemble.snapshots([4, 1], chosen), ensemble.positions(chosen, SERIAL)[[4, 1]]
+        ensemble.snapshots([4, 1], chosen), ensemble.coordinates(chosen, SERIAL).positions[[4, 1]]
     )
 
 
@@ -132,15 +134,12 @@ def test_chains_that_the_box_parts_are_put_together(peptide, upload, tmp_path):
         files = [upload(save(dimer.atoms, tmp_path / f"{name}.pdb"))]
         found.append(matrix(files)[0])
     np.testing.assert_allclose(*found, atol=2e-3)
-    assert read_torsions(files, None, SERIAL)[0].names[-1] == "B:MET5:chi3"
+    assert read_angles(files).data.names[-1] == "B:MET5:chi3"
 
 
 def test_torsions_equal_those_of_mdanalysis(peptide, upload, examples, tmp_path):
-    torsions, _ = read_torsions(
-        [upload(save(peptide.atoms, tmp_path / "x.trr"))],
-        upload(examples / "enkephalin.pdb"),
-        SERIAL,
-    )
+    files = [upload(save(peptide.atoms, tmp_path / "x.trr"))]
+    torsions = read_angles(files, upload(examples / "enkephalin.pdb")).data
     assert len(torsions.names) == 16
     assert {
         name for name, period in zip(torsions.names, torsions.periods, strict=True) if period == 180
@@ -169,16 +168,17 @@ def test_other_names_are_known_and_a_missing_atom_is_reported(upload, examples):
         .replace("MET", "MSE")
         .replace(" HH  TYR", " XX  TYR")
     )
-    torsions, _ = read_torsions([upload(text)], None, SERIAL, selection="not resid 2")
+    read = read_angles([upload(text)], selection="not resid 2")
+    torsions = read.data
     assert "MSE5:chi3" in torsions.names
     assert "GLY2" not in torsions.residues
-    assert "TYR1 chi3 (no HH)" in torsions.reading.notes[0]
+    assert "TYR1 chi3 (no HH)" in read.reading.notes[0]
 
 
 def test_nucleic_acid_torsions(upload):
     molecule = Chem.MolFromSequence("GU", flavor=2)
     AllChem.EmbedMolecule(molecule, randomSeed=1, useRandomCoords=True)
-    torsions, _ = read_torsions([upload(Chem.MolToPDBBlock(molecule))], None, SERIAL)
+    torsions = read_angles([upload(Chem.MolToPDBBlock(molecule))]).data
     kinds = "G1:gamma G1:delta G1:epsilon G1:zeta G1:chi U2:alpha U2:beta U2:gamma U2:delta U2:chi"
     assert torsions.names == kinds.split()
     atoms = {
@@ -198,10 +198,12 @@ def test_nucleic_acid_torsions(upload):
 def test_a_topology_that_does_not_fit_is_refused(peptide, upload, examples, tmp_path, with_bonds):
     topology = upload(psf(peptide)) if with_bonds else upload(examples / "enkephalin.pdb")
     with pytest.raises(InputError, match=r"75 atoms, and the frames have 74"):
-        Ensemble([upload(save(peptide.atoms[1:], tmp_path / "short.dcd"))], topology, 1, SERIAL)
+        Ensemble(
+            [upload(save(peptide.atoms[1:], tmp_path / "short.dcd"))], topology, Window(), SERIAL
+        )
     reordered = peptide.atoms[np.argsort(peptide.atoms.types == "H", kind="stable")]
     with pytest.raises(InputError, match="impossible lengths"):
-        Ensemble([upload(save(reordered, tmp_path / "other.dcd"))], topology, 1, SERIAL)
+        Ensemble([upload(save(reordered, tmp_path / "other.dcd"))], topology, Window(), SERIAL)
 
 
 @pytest.mark.parametrize("form", ["xtc", "trr", "dcd", "pdb"])
@@ -286,12 +288,10 @@ def test_poses_in_any_atom_order_equal_rdkit(upload, conformers, form):
         [rdMolAlign.CalcRMS(conformers, conformers, i, j) for j in range(6)] for i in range(6)
     ]
     np.testing.assert_allclose(found, expected, atol=1e-3)
-    assert [scores.tolist() for scores in subject.facts.scores.values()] == [
-        [0, -1, -2, -3, -4, -5]
-    ]
-    extension, text = subject.export({3: "one", 1: "other"})
-    assert extension == ("sdf" if form == "sdf" else "pdb")
-    assert matrix([upload(text)])[0][0, 1] == pytest.approx(found[3, 1], abs=2e-3)
+    assert [scores.tolist() for scores in subject.scores.values()] == [[0, -1, -2, -3, -4, -5]]
+    ((name, text),) = representatives(subject, cluster(subject.data, d_max=0.01), fit=None).items()
+    assert name.endswith("sdf" if form == "sdf" else "pdb")
+    np.testing.assert_allclose(matrix([upload(text)])[0], found, atol=2e-3)
 
 
 def test_another_molecule_among_poses_is_refused(upload, conformers):

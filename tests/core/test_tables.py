@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.server import npy
+from core.api import read_angles
 from core.errors import InputError, LimitError
-from core.readers.angles.read import read_angles
 from core.readers.upload import unpack
 from core.work import SERIAL
 
@@ -65,7 +65,7 @@ FILES = {
 def read(upload):
     def read(*files, **options):
         named = [each if isinstance(each, tuple) else (each,) for each in files]
-        return read_angles([unpack(upload(*each), SERIAL) for each in named], SERIAL, **options)
+        return read_angles([unpack(upload(*each), SERIAL) for each in named], **options)
 
     return read
 
@@ -73,29 +73,31 @@ def read(upload):
 @pytest.mark.parametrize("name", FILES)
 def test_every_form_gives_the_same_angles(read, name):
     torsions = read(FILES[name])
-    np.testing.assert_allclose(torsions.values * (360 / torsions.periods), ANGLES, atol=1e-3)
-    assert torsions.runs == ([10, 20] if name == "plumed" else [30])
+    np.testing.assert_allclose(
+        torsions.data.values * (360 / torsions.data.periods), ANGLES, atol=1e-3
+    )
+    assert torsions.reading.runs == ([10, 20] if name == "plumed" else [30])
 
 
 @pytest.mark.parametrize("cut", [2, 4, 10])
 def test_a_cut_off_row_is_dropped_with_a_note(read, cut):
     torsions = read(CSV[:-cut])
-    np.testing.assert_array_equal(torsions.values, ANGLES[:-1])
+    np.testing.assert_array_equal(torsions.data.values, ANGLES[:-1])
     assert "cut off" in torsions.reading.notes[0]
 
 
 def test_files_are_columns_or_runs_by_their_names(read):
     chi = [(rows("{t} {0:.3f}", ANGLES[:, [j]]), f"chi{j + 1}PHE78.xvg") for j in range(2)]
-    assert read(*chi).residues == ["PHE78"] * 2
-    assert read((CSV, "a.csv"), (CSV, "b.csv")).runs == [30, 30]
+    assert read(*chi).data.residues == ["PHE78"] * 2
+    assert read((CSV, "a.csv"), (CSV, "b.csv")).reading.runs == [30, 30]
     unnamed = (FILES["no header"], "a.txt"), (FILES["no header"], "b.txt")
     with pytest.raises(InputError, match="combine="):
         read(*unnamed)
-    assert read(*unnamed, combine="columns").values.shape == (30, 4)
+    assert read(*unnamed, combine="columns").data.values.shape == (30, 4)
 
 
 def test_columns_by_name_or_index(read):
-    np.testing.assert_array_equal(read(CSV, columns=["PSI", "0"]).values, ANGLES[:, ::-1])
+    np.testing.assert_array_equal(read(CSV, columns=["PSI", "0"]).data.values, ANGLES[:, ::-1])
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_columns_by_name_or_index(read):
         ("phi,q\n" + rows("{0},{1}"), {}, "unclear.*phi, q.*`columns`"),
         (CSV, {"unit": "radians"}, "in degrees, not radians"),
         (CSV, {"columns": ["chi"]}, "no column 'chi'"),
-        (CSV, {"periods": [360, 360, 360]}, "3 values"),
+        (CSV, {"period": [360, 360, 360]}, "3 values"),
         (XVG.format("Dihedral Distribution", "Degrees", "") + rows("{i} 0.1"), {}, "histogram"),
         (npy(np.array([{}], object)), {}, "Python objects"),
         (npy(ANGLES)[:200], {}, "cut off"),
@@ -144,4 +146,4 @@ def test_unpacking_stops_at_the_limit(upload):
     ],
 )
 def test_units_do_not_hide_the_residues(read, heading):
-    assert read(heading + "\n" + rows("{0:.3f},{1:.3f}")).residues == ["GLY2", "ALA3"]
+    assert read(heading + "\n" + rows("{0:.3f},{1:.3f}")).data.residues == ["GLY2", "ALA3"]

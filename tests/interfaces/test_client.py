@@ -1,9 +1,12 @@
 """The Python client and the command line."""
 
+import inspect
 import json
+import re
 import subprocess
 import sys
 import threading
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +14,11 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
+from app.client_kinds import client_kinds
 from benchmarks.server import TOKEN, Server
 from conformetry import Client, ConformetryError, JobCancelledError, JobError
 from tests.service.test_jobs import ANGLES, MATRIX, slow
+from workers.kinds import JOB_KINDS
 
 
 @pytest.fixture
@@ -144,3 +149,27 @@ def test_exit_codes_and_login(run, server, api, tmp_path):
     assert run("login", server.url, "--token", "wrong").returncode == 3
     assert "as owner" in run("login", f"{server.url}/#token={TOKEN}").stdout
     assert run("jobs", **nowhere).returncode == 0
+
+
+def test_the_clients_kinds_are_those_that_the_server_declares():
+    stored = files("conformetry").joinpath("kinds.json").read_text("utf-8")
+    assert stored == client_kinds(), (
+        "run: python -m app.client_kinds > client/conformetry/kinds.json"
+    )
+
+
+@pytest.mark.parametrize("kind", JOB_KINDS, ids=lambda kind: kind.name)
+def test_every_option_is_a_flag_and_a_keyword(run, kind):
+    names = {*kind.options.model_fields, *kind.roles} - {"file"}
+    flags = set(re.findall(r"--([\w-]+)", run(kind.name, "--help").stdout))
+    assert {name.replace("_", "-") for name in names} <= flags
+    assert names - {"other"} <= set(inspect.signature(getattr(Client, kind.name)).parameters)
+
+
+def test_flags_of_each_type_reach_the_server(run):
+    arguments = "poses.sdf --d-max 2,3 --d-max 4 --fit --no-refine --end 50 --coverage 0.5 --json"
+    result = json.loads(run("cluster", *arguments.split(), "--reference", "3").stdout)
+    expected = {"d_max": [2, 3, 4], "fit": True, "refine": False, "end": 50, "reference": 3}
+    assert (expected | {"coverage": 0.5}).items() <= result["options"].items()
+    twice = run("entropy", "enkephalin.xtc", "-t", "enkephalin.pdb", "-t", "enkephalin.pdb")
+    assert "`topology` takes one file" in twice.stderr

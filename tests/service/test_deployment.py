@@ -1,5 +1,6 @@
 """The compose file's services as plain processes, and the distributions as users install them."""
 
+import os
 import re
 import shutil
 import socket
@@ -77,16 +78,23 @@ def test_the_compose_services_share_out_a_job_with_the_same_numbers(tmp_path, ap
 
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on PATH")
-def test_the_client_installs_alone_and_runs_both_jobs(tmp_path, server, examples):
-    subprocess.run(["uv", "venv", "-q", tmp_path / "env"], check=True)
-    subprocess.run(
-        ["uv", "pip", "install", "-q", "--python", tmp_path / "env", ROOT / "client"],
-        check=True,
-        cwd=tmp_path,
-    )
+@pytest.mark.parametrize(("python", "resolution"), [("3.10", "lowest-direct"), ("3.15", "highest")])
+def test_the_client_installs_alone_and_runs_both_jobs(
+    tmp_path, server, examples, python, resolution
+):
+    def uv(*arguments):
+        # pyenv hides each Python but the one that it is told to show.
+        environment = os.environ | {"PYENV_VERSION": python}
+        return subprocess.run(["uv", "-q", *arguments], cwd=tmp_path, env=environment, check=False)
+
+    if uv("venv", "--python", python, "env").returncode:
+        pytest.skip(f"uv finds no Python {python}")
+    uv(
+        "pip", "install", "--python", "env", "--resolution", resolution, ROOT / "client"
+    ).check_returncode()
     assert not list(tmp_path.glob("env/lib/*/site-packages/num*"))
     for arguments, expected in (
-        (["entropy", "enkephalin.csv"], "TYR1"),
+        (["entropy", "enkephalin.csv", "--begin", "1ns"], "TYR1"),
         (["cluster", "rmsd.xpm", "--d-max", "2"], "Clusters among"),
     ):
         done = subprocess.run(

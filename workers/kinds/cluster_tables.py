@@ -23,6 +23,10 @@ def _labels(result: Clustering) -> str:
     }
     if result.structure_labels:
         columns["name"] = result.structure_labels
+    if frames := result.traced_frames():
+        columns["run"] = frames.runs.tolist()
+        columns["frame_in_file"] = frames.numbers_in_file.tolist()
+        columns["time"] = (result.origins and result.origins.times) or [None] * len(frames)
     return to_csv(list(columns), zip(*columns.values(), strict=True))
 
 

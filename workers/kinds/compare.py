@@ -4,8 +4,11 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from core.entropy.options import Plan
 from core.entropy.results import Comparison
 from core.errors import InputError
+from core.readers.formats import TRAJECTORY_FORMATS, identify
+from core.readers.options import AngleOptions
 from core.readers.reading import Reading
 from workers.kinds.entropy import StudyOptions, cost
 from workers.kinds.kind import TOPOLOGY, Context, Exports, Kind, Result, Role
@@ -13,7 +16,7 @@ from workers.kinds.spreadsheets import to_csv
 
 
 class CompareOptions(StudyOptions):
-    """The entropy of a second state (`other`) minus that of a first (`file`), by residue."""
+    """The entropy of a second state (`other`) minus that of a first, by residue."""
 
 
 class CompareResult(Result, Comparison):
@@ -23,25 +26,26 @@ class CompareResult(Result, Comparison):
 
 
 def _run(options: CompareOptions, context: Context) -> CompareResult:
-    from core.entropy.compare import compare
-    from core.readers.structures.ensemble import needs_topology
+    from core.api import compare, read_angles
 
     uploads = dict(context.uploads)
     if "other" not in uploads:
         if len(uploads["file"]) != 2:
             raise InputError("give the second state as `other`, or give exactly two files.")
         uploads["file"], uploads["other"] = uploads["file"][:1], uploads["file"][1:]
-    if "other_topology" not in uploads and needs_topology(uploads["other"][0]):
+    if "other_topology" not in uploads and identify(uploads["other"][0]) in TRAJECTORY_FORMATS:
         uploads["other_topology"] = uploads.get("topology", [])
     context = replace(context, uploads=uploads)
     reading, estimating = context.work.split(1, 4)
     first, second = (
-        options.torsions(context, options.unit, reading.part(0.5), roles)[0]
+        read_angles(*context.files(*roles), reading.part(0.5), **options.those_of(AngleOptions))
         for roles in (("file", "topology"), ("other", "other_topology"))
     )
-    report, notes = compare(first, second, options.plan(), estimating)
-    provenance = context.provenance(options, first.reading, second.reading.notes + notes)
-    return CompareResult(**dict(report), **provenance, other_input=second.reading)
+    comparison = compare(first.data, second.data, work=estimating, **options.those_of(Plan))
+    comparison.notes = second.reading.notes + comparison.notes
+    return context.result(
+        CompareResult, options, first.reading, comparison, other_input=second.reading
+    )
 
 
 def _exports(result: CompareResult) -> Exports:
@@ -69,7 +73,8 @@ COMPARE = Kind(
         "other_topology": Role("The second state's topology, if it differs."),
     },
     label="Compare two states",
-    primary=("groups", "coupling", "temperature", "selection"),
+    primary=("begin", "end", "selection", "temperature", "groups", "coupling"),
+    examples=("free.csv bound.csv", "wild.xtc mutant.xtc -t wild.pdb --other-topology mutant.pdb"),
     run=_run,
     cost=cost,
     exports=_exports,

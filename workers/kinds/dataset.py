@@ -1,14 +1,15 @@
 """Reading an upload once, to say how it is read."""
 
-from workers.kinds.kind import Context, Kind, Options, Result, Role
+from core.model.report import Report
+from core.options import Options
+from workers.kinds.kind import Context, Kind, Result, Role
 
 
 def _run(options: Options, context: Context) -> Result:
     from core.readers.preview import preview
 
-    return Result(
-        **context.provenance(options, preview(context.uploads["file"][0], context.work), [])
-    )
+    reading = preview(context.uploads["file"][0], context.work)
+    return context.result(Result, options, reading, Report())
 
 
 DATASET = Kind(

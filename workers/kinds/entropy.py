@@ -1,57 +1,16 @@
 """`POST /v1/entropy`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from pydantic import Field, PositiveFloat
 
-import numpy as np
-from pydantic import BeforeValidator, Field, PositiveFloat
-
-from core.entropy.options import Coupling, Estimator, Plan
-from core.entropy.results import Couplings, Distributions, States, Study, in_units
-from core.limits import MAX_K
-from core.neighbours.options import Algorithm
-from workers.kinds.fields import AngleOptions, Names, Word, mapping
-from workers.kinds.kind import TOPOLOGY, Context, Exports, Kind, Options, Result, Role
+from core.entropy.options import Plan
+from core.entropy.results import Couplings, Study, in_units
+from core.readers.options import AngleOptions
+from workers.kinds.kind import TOPOLOGY, Context, Exports, Kind, Result, Role
 from workers.kinds.spreadsheets import to_csv
 
-if TYPE_CHECKING:
-    from core.readers.structures.ensemble import Ensemble
-    from core.readers.torsions import Torsions
 
-_Named = Annotated[dict[str, Names], Field(min_length=1)]
-
-
-class EstimatorOptions(Options):
-    """How to estimate."""
-
-    k: int = Field(20, ge=1, le=MAX_K, description="The curve runs over 1 to k neighbours.")
-    estimator: Annotated[Estimator, Word] = Field(
-        "auto", description="`plain` is equation 5 at k, on the data as given."
-    )
-    algorithm: Annotated[Algorithm, Word] = Field(
-        "auto", description="The neighbour search. All are exact."
-    )
-    temperature: float = Field(298.15, gt=0, le=1e6, description="In kelvin, for -TS.")
-
-    def plan(self) -> Plan:
-        """These options as the science takes them."""
-        return Plan(**self.model_dump(include=set(Plan._fields)))
-
-
-class StudyOptions(AngleOptions, EstimatorOptions):
-    """How to estimate the entropy of many torsions."""
-
-    groups: Annotated[
-        Literal["residue", "all", "each"] | _Named | None, BeforeValidator(mapping)
-    ] = Field(
-        None,
-        description="Columns to take together: `residue`, `all`, `each`, or `a=phi,psi;b=chi1`.",
-    )
-    coupling: Annotated[Coupling, Word] | None = Field(
-        None, description="Allow for mutual information between groups."
-    )
-    cutoff: float = Field(
-        6.0, gt=0, le=1e6, description="In a structure, couple torsions within so many ångström."
-    )
+class StudyOptions(Plan, AngleOptions):
+    """How to read torsions, and how to estimate their entropy."""
 
 
 class EntropyOptions(StudyOptions):
@@ -63,56 +22,21 @@ class EntropyOptions(StudyOptions):
 class EntropyResult(Result, Study):
     """Entropy in units of R."""
 
-    states: States | None
-    distributions: Distributions
-
 
 def _run(options: EntropyOptions, context: Context) -> EntropyResult:
-    from core.entropy.distributions import distributions
-    from core.entropy.study import by_state, study
-    from core.readers.scores import read_labels
+    from core.api import entropy, read_angles, read_labels
+    from core.writers.structures import painted
 
-    labels_file = context.one("labels")
-    reading, estimating, splitting = context.work.split(1, 4, 4 * bool(labels_file))
-    torsions, ensemble = options.torsions(context, options.unit, reading)
-    states, notes = None, list[str]()
-    if labels_file:
-        frames = (
-            ensemble.frame_numbers()
-            if ensemble
-            else np.arange(len(torsions.values)) * options.stride
-        )
-        labels, names = read_labels(labels_file, frames, options.d_max, splitting.part(0))
-    report, notes = study(torsions, options.plan(), estimating)
-    if labels_file:
-        states, more = by_state(torsions, labels, names, options.plan(), splitting)
-        notes += more
-    if ensemble:
-        context.write("entropy.pdb", _painted(ensemble, torsions, report))
-    provenance = context.provenance(options, torsions.reading, notes)
-    return EntropyResult(
-        **dict(report), **provenance, states=states, distributions=distributions(torsions)
-    )
-
-
-def _painted(ensemble: Ensemble, torsions: Torsions, report: Study) -> str:
-    """The first frame, with each residue's entropy as the B-factor of its atoms."""
-    from core.readers.structures.pdb import write
-
-    assert torsions.atoms is not None
-    atoms, shares = ensemble.atoms, {share.name: share.entropy for share in report.residues}
-    owners = dict(zip(torsions.names, atoms.residues[torsions.atoms[:, 0]], strict=True))
-    residues = dict(zip(torsions.names, torsions.residues or (), strict=True))
-    values = np.zeros(len(atoms.starts))
-    for group in report.groups:
-        for column in group.columns:
-            if group.name in shares and residues[column] not in shares:
-                values[owners[column]] += shares[group.name] / len(group.columns)
-            else:
-                values[owners[column]] = shares[residues[column]]
-    shown = np.flatnonzero(atoms.solute)
-    frame = "B-factors are entropies in units of R", ensemble.snapshots([0], shown)[0]
-    return write(atoms, shown, [frame], values[atoms.residues])
+    labels = context.one("labels")
+    reading, estimating = context.work.split(1, 8 if labels else 4)
+    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions))
+    states = None
+    if labels:
+        states = read_labels(labels, read.data.frames, options.d_max, reading.uncounted)
+    study = entropy(read.data, states=states, work=estimating, **options.those_of(Plan))
+    if read.ensemble:
+        context.write("entropy.pdb", painted(read.ensemble, read.data, study))
+    return context.result(EntropyResult, options, read.reading, study)
 
 
 def _exports(result: EntropyResult) -> Exports:
@@ -162,12 +86,8 @@ def _exports(result: EntropyResult) -> Exports:
 
 def cost(options: StudyOptions, size: int) -> float:
     """Pairs multiply the work."""
-    return (
-        size
-        / options.stride
-        / (2e5 if options.coupling in ("mist", "mie") else 5e6)
-        * (1 + 30 * (options.algorithm == "naive"))
-    )
+    seconds = size / options.stride / (2e5 if options.coupling in ("mist", "mie") else 5e6)
+    return 31 * seconds if options.algorithm == "naive" else seconds
 
 
 ENTROPY = Kind(
@@ -182,10 +102,12 @@ ENTROPY = Kind(
         "labels": Role(
             "A clustering job's id, or a table of each frame's state, to split the entropy by.",
             inline=True,
+            by_name=True,
         ),
     },
     label="Entropy",
-    primary=("groups", "coupling", "temperature", "selection"),
+    primary=("begin", "end", "selection", "temperature", "groups", "coupling"),
+    examples=("angles.csv", "run1.xtc run2.xtc -t md.pdb --begin 10ns -o results"),
     run=_run,
     cost=cost,
     exports=_exports,

@@ -1,6 +1,6 @@
 """How a kind of job is declared. Its route, OpenAPI entry and web form follow from that.
 
-The API imports these modules too, so a runner imports the numerical code inside its body.
+The API imports these modules too, so a runner imports `core.api` inside its body.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,25 +12,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.format import open_memmap
 from numpy.typing import DTypeLike
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from core.model.report import Report
+from core.options import Options
 from core.readers.reading import Reading
 from core.readers.upload import Upload, claim_space
 from core.work import Work
 from workers.records import VERSION, Input, Shelf
 
 
-class Options(BaseModel):
-    """The base of a kind's options."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=1 << 20)
-
-
-class Result(BaseModel):
+class Result(Report):
     """What every result says about where it came from."""
 
     input: Reading = Field(description="How the input was read.")
-    notes: list[str] = Field(description="What was adjusted, and what to beware of.")
     version: str
     inputs: list[Input]
     options: dict[str, Any]
@@ -54,6 +49,12 @@ class Context:
         """The file in a role that takes at most one."""
         return next(iter(self.uploads.get(role, ())), None)
 
+    def files(
+        self, role: str = "file", topology: str = "topology"
+    ) -> tuple[list[Upload], Upload | None]:
+        """The files in a role, and their topology, as a reader takes them."""
+        return self.uploads[role], self.one(topology)
+
     def path(self, name: str) -> Path:
         """Where a download goes."""
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -73,15 +74,18 @@ class Context:
         claim_space(self.path(name))
         return array
 
-    def provenance(self, options: Options, reading: Reading, notes: list[str]) -> dict[str, Any]:
-        """The fields of `Result`."""
-        return {
+    def result[Whole: Result](
+        self, kind: type[Whole], options: Options, reading: Reading, report: Report, **more: Any
+    ) -> Whole:
+        """A method's report, with where it came from."""
+        provenance = {
             "input": reading,
-            "notes": list(dict.fromkeys(reading.notes + notes)),
+            "notes": list(dict.fromkeys(reading.notes + report.notes)),
             "version": VERSION,
             "inputs": self.inputs,
             "options": options.model_dump(mode="json"),
         }
+        return kind(**dict(report) | provenance | more)
 
 
 class Role(NamedTuple):
@@ -91,6 +95,8 @@ class Role(NamedTuple):
     many: bool = False
     inline: bool = False
     """Whether JSON may give its numbers directly."""
+    by_name: bool = False
+    """Whether it also takes text that is no file, such as a job's id."""
 
 
 TOPOLOGY = Role("The atoms of a trajectory: PDB, mmCIF, GRO, PSF, PRMTOP or TPR.")
@@ -118,3 +124,10 @@ class Kind[OptionsT: Options, ResultT: Result]:
     """Its name in the web form."""
     primary: tuple[str, ...] = ()
     """The options that the form does not fold away."""
+    examples: tuple[str, ...] = ()
+    """The arguments of some commands, for `conformetry NAME --help`."""
+
+    @property
+    def option_names(self) -> list[str]:
+        """The primary ones first."""
+        return list(dict.fromkeys([*self.primary, *self.options.model_fields]))

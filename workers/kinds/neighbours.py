@@ -1,22 +1,15 @@
 """`POST /v1/neighbours`."""
 
-from typing import Annotated
-
-import numpy as np
 from pydantic import Field
 
-from core.errors import InputError
-from core.limits import MAX_GROUP, MAX_K, require_frames
-from core.neighbours.options import Algorithm
-from workers.kinds.fields import AngleOptions, Word
+from core.model.report import Report
+from core.neighbours.options import Search
+from core.readers.options import AngleOptions
 from workers.kinds.kind import TOPOLOGY, Context, Kind, Result, Role
 
 
-class NeighboursOptions(AngleOptions):
+class NeighboursOptions(Search, AngleOptions):
     """Each frame's k nearest other frames, as `indices.npy` and `distances.npy`, nearest first."""
-
-    k: int = Field(20, ge=1, le=MAX_K, description="The number of neighbours.")
-    algorithm: Annotated[Algorithm, Word] = Field("auto", description="All are exact.")
 
 
 class NeighboursResult(Result):
@@ -28,32 +21,24 @@ class NeighboursResult(Result):
 
 
 def _run(options: NeighboursOptions, context: Context) -> NeighboursResult:
-    from core.neighbours.lists import nearest
+    from core.api import neighbours, read_angles
 
     reading, searching = context.work.split(1, 4)
-    torsions, _ = options.torsions(context, options.unit, reading)
-    (n, d), k = torsions.values.shape, options.k
-    require_frames(n, k)
-    if d > MAX_GROUP:
-        raise InputError(
-            f"the data has {d} columns, and the limit is {MAX_GROUP}. Choose some with `columns`."
-        )
-    searching.limits.check(
-        "max_memory", n * (30 * d + 12 * k), "The job needs", "Try a larger `stride`."
-    )
-    distances = context.array("distances.npy", (n, k), np.float64)
-    indices = context.array("indices.npy", (n, k), np.int32)
-    nearest(
-        torsions.values,
-        torsions.periods,
-        distances,
-        indices,
-        algorithm=options.algorithm,
+    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions))
+    found = neighbours(
+        read.data,
+        allocate=lambda name, shape, dtype: context.array(f"{name}.npy", shape, dtype),
         work=searching,
+        **options.those_of(Search),
     )
-    provenance = context.provenance(options, torsions.reading, [])
-    return NeighboursResult(
-        n_frames=n, k=k, mean_distances=distances.mean(axis=0).tolist(), **provenance
+    return context.result(
+        NeighboursResult,
+        options,
+        read.reading,
+        Report(),
+        n_frames=len(read.data),
+        k=options.k,
+        mean_distances=found.distances.mean(axis=0).tolist(),
     )
 
 
@@ -66,6 +51,7 @@ NEIGHBOURS = Kind(
     roles={"file": Role("Tables of angles, or structures.", many=True), "topology": TOPOLOGY},
     label="Neighbours",
     primary=("k", "period"),
+    examples=("angles.npy -k 10 -o results",),
     run=_run,
     cost=lambda options, size: size * options.k / (1e8 if options.algorithm != "naive" else 5e6),
 )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.errors import listing
 from core.jit import kernel, read_only
-from core.readers.angles.names import is_counter, is_other, is_torsion
+from core.model.names import is_counter, is_other, is_torsion
 from core.readers.tables.grid import MISSING
 from core.readers.tables.table import Table
 

@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from core.errors import InputError, listing
+from core.model.angles import Angles
+from core.model.frames import Frames
+from core.model.names import find, in_file_name, residues
+from core.model.units import TURNS, AngleUnit
+from core.readers.angles.clock import frames_of
 from core.readers.angles.columns import check_numbers, choose, counts_frames, facts
-from core.readers.angles.names import find, in_file_name, is_counter, is_torsion, residues
 from core.readers.angles.sources import read_tables
-from core.readers.angles.units import TURNS, per_column, settle_unit
-from core.readers.reading import AngleUnit, Combine, Reading
+from core.readers.angles.units import per_column, settle_unit
+from core.readers.options import AngleOptions, Combine
+from core.readers.reading import Reading
 from core.readers.tables.table import Table
-from core.readers.torsions import Torsions
 from core.readers.upload import Upload
 from core.work import Work
 
@@ -28,16 +32,11 @@ class _Part(NamedTuple):
     largest: float
 
 
-def read_angles(
-    uploads: Sequence[Upload],
-    work: Work,
-    *,
-    columns: Sequence[str] | None = None,
-    unit: AngleUnit | None = None,
-    periods: Sequence[float] | None = None,
-    combine: Combine = "auto",
-) -> Torsions:
+def read_tables_of_angles(
+    uploads: Sequence[Upload], options: AngleOptions, work: Work
+) -> tuple[Angles, Reading]:
     """Read unpacked files as the columns of one data set, as several runs of it, or both."""
+    columns, unit, periods = options.columns, options.unit, options.periods
     share = work.part(1 / len(uploads))
     tables = [table for upload in uploads for table in read_tables(upload, share)]
     parts = [_select(table, columns, unit, periods) for table in tables]
@@ -63,7 +62,7 @@ def read_angles(
         raise InputError(f"{told}. Convert them to one unit.")
     unit = next(iter(units))
 
-    stacks = _arrange(parts, combine)
+    stacks = _arrange(parts, options.combine)
     lead = [stack[0] for stack in stacks]
     names = [name for part in lead for name in part.names]
     if len(set(names)) < len(names):
@@ -82,7 +81,7 @@ def read_angles(
     joined = [block[0] if len(block) == 1 else np.concatenate(block) for block in blocks]
     values = joined[0] if len(joined) == 1 else np.hstack(joined)
     work.limits.check("max_frames", len(values), "The files have")
-    runs = [run for part in stacks[0] for run in _runs(part.table)]
+    frames = Frames.join([frames_of(part.table, timed=options.is_timed) for part in stacks[0]])
 
     if periods is None:
         turn = TURNS[unit or "degrees"]
@@ -114,7 +113,6 @@ def read_angles(
         unit=unit,
         columns=names,
         ignored_columns=list(dict.fromkeys(ignored)),
-        runs=runs,
         notes=notes,
     )
     first = lead[0]
@@ -124,7 +122,7 @@ def read_angles(
         else residues(names)
     )
     places = first.chosen if len(lead) == 1 else list(range(len(names)))
-    return Torsions(values, names, per_column(periods, names), runs, reading, places, carried)
+    return Angles(values, frames, names, per_column(periods, names), unit, places, carried), reading
 
 
 def _find(table: Table, wanted: str) -> int | None:
@@ -178,19 +176,6 @@ def _values(part: _Part, lead: _Part) -> np.ndarray:
     if chosen == list(range(chosen[0], chosen[-1] + 1)):
         return part.table.values[:, chosen[0] : chosen[-1] + 1]
     return part.table.values[:, chosen]
-
-
-def _runs(table: Table) -> list[int]:
-    """The lengths of the stretches between restarts, where a header returns or time falls."""
-    breaks = set(table.breaks)
-    clock = table.values[:, 0]
-    if (
-        table.values.shape[1] > 1
-        and (is_counter(table.name(0)) or not is_torsion(table.name(0)))
-        and counts_frames(clock)
-    ):
-        breaks |= set((np.flatnonzero(clock[1:] < clock[:-1]) + 1).tolist())
-    return [run for run in np.diff([0, *sorted(breaks), len(clock)]).tolist() if run]
 
 
 def _arrange(parts: list[_Part], combine: Combine) -> list[list[_Part]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.readers.angles.names import in_file_name, is_counter, is_other, is_torsion
+from core.model.names import in_file_name, is_counter, is_other, is_torsion
 from core.readers.angles.nnp import read as read_nnp
 from core.readers.angles.plumed import read as read_plumed
 from core.readers.angles.xvg import is_rama, unstack

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import InputError
+from core.model.names import unit as unit_in_name
+from core.model.units import TURNS, AngleUnit
 from core.readers.angles.columns import RADIAN_RANGE
-from core.readers.angles.names import unit as unit_in_name
-from core.readers.reading import AngleUnit
 from core.readers.tables.table import Table
-
-TURNS = {"degrees": 360.0, "radians": tau}
 
 
 def settle_unit(

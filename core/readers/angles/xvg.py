@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.readers.angles.names import in_file_name
+from core.model.names import in_file_name
 from core.readers.tables.grid import read_text, word_codes
 from core.readers.tables.layout import find_table
 from core.readers.tables.table import Table
+from core.readers.times import time_unit
 from core.readers.upload import Upload
 from core.work import Work
 
@@ -40,6 +41,9 @@ def read(upload: Upload, work: Work) -> list[Table]:
         return [table]
 
     table.names = ["time", *(label(rf"s{j}\s+legend") or str(j + 1) for j in range(width - 1))]
+    table.time_unit = time_unit(x_label)
+    if not table.time_unit and "frame" in x_label.lower():
+        table.names[0] = "frame"
     angles = bool(re.search(r"(?i)angle|degree|dihedral|torsion", y_label))
     table.torsions = [False] + [angles] * (width - 1)
     table.unit = ("radians" if "rad" in y_label.lower() else "degrees") if angles else None

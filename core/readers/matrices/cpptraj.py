@@ -29,7 +29,12 @@ def read_binary(upload: Upload, folder: Path, work: Work) -> Matrix:
             raise upload.error(f"its sieve marks {len(present)} frames, but the matrix has {rows}.")
     values = mapped(upload.path, "<f4", (pairs,), _HEADER.size)
     return Matrix(
-        format="cpptraj-cmatrix", values=values, unit="angstrom", order="scipy", frames=present
+        format="cpptraj-cmatrix",
+        values=values,
+        unit="angstrom",
+        order="scipy",
+        frames=present,
+        total=frames,
     )
 
 
@@ -41,8 +46,14 @@ def read_netcdf(upload: Upload, folder: Path, work: Work) -> Matrix:
             values[:] = file.variables["matrix"].data
             sieved = "actual_frames" in file.variables
             present = file.variables["actual_frames"].data.astype(np.int64) if sieved else None
+            total = file.dimensions.get("n_original_frames")
     except (KeyError, ValueError, TypeError, IndexError) as error:
         raise upload.error("the NetCDF file is damaged or cut off.") from error
     return Matrix(
-        format="cpptraj-netcdf", values=values, unit="angstrom", order="scipy", frames=present
+        format="cpptraj-netcdf",
+        values=values,
+        unit="angstrom",
+        order="scipy",
+        frames=present,
+        total=total,
     )

@@ -1,14 +1,19 @@
 """The matrices of `gmx rms` and `gmx cluster`."""
 
 import re
+from collections.abc import Iterator
 from itertools import chain
 from math import isqrt
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from core.readers.matrices.matrix import Matrix, new_array, shift_decimal
+from core.model.units import shift_decimal
+from core.readers.matrices.matrix import Matrix, new_array
+from core.readers.tables.dialect import NUMBER
 from core.readers.text import lines
+from core.readers.times import in_picoseconds, time_unit
 from core.readers.upload import Upload, mapped
 from core.work import Work
 
@@ -46,11 +51,20 @@ def read_xpm(upload: Upload, folder: Path, work: Work) -> Matrix:
         raise upload.error(f"the file is cut off: it is too short for {n} x {n} values.")
 
     levels = np.full(1 << 16, np.nan)
-    rows = (line for line in text if line.startswith('"'))
+    ticks: list[str] = []
+
+    def quoted() -> Iterator[str]:
+        for line in text:
+            if line.startswith('"'):
+                yield line
+            elif line.startswith("/* x-axis:"):
+                ticks.extend(line.split()[2:-1])
+
+    rows = quoted()
     for line in rows:
         colour = re.match(rf'"(.{{{width}}}) +c +\S+ *" */\* *"(.*?)"', line)
         if not colour:
-            rows = chain([line], rows)  # type: ignore[assignment]
+            rows = chain([line], rows)
             break
         if re.fullmatch(r"[-+.\de]+", colour[2]):
             levels[int.from_bytes(colour[1].encode()[:2], "little")] = float(colour[2])
@@ -93,7 +107,16 @@ def read_xpm(upload: Upload, folder: Path, work: Work) -> Matrix:
         values=values,
         unit="nm",
         order="rdkit",
+        times=_times(ticks, fields.get("x-label", ""), n),
         floor=low or None,
         cap=high if clipped else None,
         notes=notes,
     )
+
+
+def _times(ticks: list[str], label: str, n: int) -> NDArray[np.float64] | None:
+    """The frames' times, if the axis has one for each."""
+    unit = time_unit(label)
+    if not unit or len(ticks) != n or not all(re.fullmatch(NUMBER, tick) for tick in ticks):
+        return None
+    return in_picoseconds(np.array(ticks, np.float64), unit)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from core.model.matrix import side
 from core.readers.matrices.labels import Rows, is_blank, labelled_rows
-from core.readers.matrices.matrix import Matrix, new_array, side
+from core.readers.matrices.matrix import Matrix, new_array
 from core.readers.matrices.pairs import from_pairs, is_pair_list
 from core.readers.tables.grid import Grid, spell
 from core.readers.tables.layout import first_data_row

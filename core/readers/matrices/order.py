@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.clustering.matrix import row_starts
-from core.readers.reading import Order
+from core.model.matrix import row_starts
+from core.readers.options import Order
 
 _STRUCTURES = 40
 _SLACK = 0.02

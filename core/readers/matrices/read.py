@@ -1,8 +1,14 @@
 """Each format that can hold a matrix, and the way from a file to a checked one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from core.model.distances import Distances, RowMaxima
+from core.model.frames import Frames
+from core.model.units import LengthUnit
 from core.readers.arrays import npz_members, numbers, read_json, read_npy
 from core.readers.formats import identify
 from core.readers.matrices.check import check
@@ -11,7 +17,8 @@ from core.readers.matrices.cpptraj import read_netcdf
 from core.readers.matrices.gromacs import read_binary, read_xpm
 from core.readers.matrices.layouts import from_grid
 from core.readers.matrices.matrix import Matrix, new_array
-from core.readers.reading import LengthUnit, Order
+from core.readers.options import Order
+from core.readers.reading import Reading
 from core.readers.tables.grid import read_text
 from core.readers.tables.workbook import read_workbook
 from core.readers.upload import Upload, remember
@@ -41,7 +48,7 @@ def _json(upload: Upload, folder: Path, work: Work) -> Matrix:
 def _text(name: str) -> _Reader:
     read = read_workbook if name == "xlsx" else read_text
     return lambda upload, folder, work: from_grid(
-        upload, name, read(upload, work), folder, work.part(0)
+        upload, name, read(upload, work), folder, work.uncounted
     )
 
 
@@ -61,7 +68,7 @@ _READERS: dict[str, _Reader] = {
 
 def read_matrix(
     upload: Upload, work: Work, *, unit: LengthUnit | None = None, order: Order | None = None
-) -> Matrix:
+) -> tuple[Distances, Reading]:
     """Read and check an unpacked file, once. `unit` and `order` say what the file does not."""
     name = identify(upload)
     if name not in _READERS:
@@ -81,5 +88,30 @@ def read_matrix(
             f"unit={unit} contradicts the file, which is in {matrix.unit}. Leave `unit` out; "
             "d_max is in ångström either way."
         )
-    matrix.unit = matrix.unit or unit
-    return matrix
+    with upload.blamed():
+        distances = Distances(
+            values=matrix.values,
+            maxima=RowMaxima(np.array(matrix.reach), np.array(matrix.partner)),
+            rows=np.arange(matrix.n),
+            frames=_frames(upload, matrix),
+            unit=matrix.unit or unit,
+            floor=matrix.floor,
+            cap=matrix.cap,
+        )
+    reading = Reading(
+        format=matrix.format,
+        content="matrix",
+        shape=[matrix.n] * 2,
+        unit=distances.unit,
+        notes=matrix.notes,
+    )
+    return distances, reading
+
+
+def _frames(upload: Upload, matrix: Matrix) -> Frames:
+    """The rows of a sieved matrix keep the numbers that they have in their trajectory."""
+    frames = Frames.of_file(matrix.n, upload.name, times=matrix.times, labels=matrix.labels)
+    if matrix.frames is None:
+        return frames
+    numbers = np.array(matrix.frames, np.intp)
+    return replace(frames, numbers=numbers, total=matrix.total or int(numbers.max()) + 1)

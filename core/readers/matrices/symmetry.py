@@ -1,19 +1,15 @@
 """The two triangles and the diagonal of a square matrix."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.clustering.matrix import row_starts
-from core.jit import kernel, read_only
-from core.readers.matrices.matrix import Matrix, new_array, refuse_value
+from core.jit import read_only
+from core.model.distances import describe_cell, no_distance
+from core.model.matrix import TILE, compare_triangles, row_starts
+from core.readers.matrices.matrix import Matrix, new_array
 from core.readers.upload import Upload
-from core.work import Work, spans
-
-TILE = 64
-"""Rows and columns that stay in the cache while they are read across."""
+from core.work import Work
 
 
 def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None:
@@ -22,8 +18,6 @@ def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None
     Of two values, keep the larger.
     """
     values, n = read_only(matrix.values), matrix.n
-    tiles = spans(n, 4 * TILE)
-    found = np.array(work.map(lambda span: _compare(values, *span), tiles))
     diagonal = np.diagonal(values)
     sample = values[:: n // 200 + 1, :: n // 200 + 1]
     sample = sample[np.isfinite(sample)].astype(np.float64)
@@ -33,16 +27,16 @@ def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None
     # An RMSD is the root of a small difference, so its noise is far larger near 0.
     near_zero = max(noise, 0.02 * largest, min(2e-3, largest / 5))
 
-    upper_filled, lower_filled, uneven = map(np.any, found.T)
+    upper_filled, lower_filled, uneven = compare_triangles(values, work)
     one_sided = n > 2 and upper_filled != lower_filled
     odd = np.flatnonzero(~(np.abs(diagonal) <= near_zero))
     if odd.size and not (one_sided and np.isnan(diagonal).all()):
         row = int(odd[0])
         if not diagonal[row] >= 0:
-            raise refuse_value(upload, matrix, row, row, diagonal[row])
+            raise upload.error(no_distance(row, row, diagonal[row], matrix.labels))
         raise upload.error(
-            f"{matrix.cell(row, row)} is {diagonal[row]:g}, but the diagonal of a distance "
-            "matrix is 0. Is this a matrix of similarities, or of two different sets?"
+            f"{describe_cell(row, row, matrix.labels)} is {diagonal[row]:g}, but the diagonal of "
+            "a distance matrix is 0. Is this a matrix of similarities, or of two different sets?"
         )
     if np.nan_to_num(diagonal).any():
         matrix.notes.append(
@@ -75,10 +69,10 @@ def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None
             column = row + 1 + at
             for cell, value in ((row, column), upper[at]), ((column, row), lower[at]):
                 if not value >= 0:
-                    raise refuse_value(upload, matrix, *cell, value)
+                    raise upload.error(no_distance(*cell, value, matrix.labels))
             raise upload.error(
-                f"the matrix is not symmetric: {matrix.cell(row, column)} is {upper[at]:g}, but "
-                f"row {column}, column {row} is {lower[at]:g}."
+                f"the matrix is not symmetric: {describe_cell(row, column, matrix.labels)} is "
+                f"{upper[at]:g}, but row {column}, column {row} is {lower[at]:g}."
             )
         worst = max(worst, float(gaps.max()))
         condensed[starts[row] + row + 1 : starts[row] + n] = larger
@@ -91,17 +85,3 @@ def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None
             "was used."
         )
     )
-
-
-@kernel
-def _compare(values: NDArray[Any], begin: int, end: int) -> tuple[bool, bool, bool]:
-    """Whether the upper and the lower triangle hold anything, and whether they differ."""
-    upper = lower = uneven = False
-    for tile in range(begin, len(values), TILE):
-        for i in range(begin, end):
-            for j in range(max(tile, i + 1), min(tile + TILE, len(values))):
-                above, below = values[i, np.uint64(j)], values[np.uint64(j), i]
-                upper |= abs(above) > 0
-                lower |= abs(below) > 0
-                uneven |= above != below
-    return upper, lower, uneven

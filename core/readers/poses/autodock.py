@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from core.model.molecule import Molecule
 from core.readers.poses.pose import Pose, numeric
-from core.readers.structures.pdb import atom_records, field, models, to_atoms
+from core.readers.structures.pdb import atom_records, models, to_molecule
+from core.readers.structures.records import coordinates, field
 from core.readers.text import lines
 from core.readers.upload import Upload
 
@@ -41,8 +43,7 @@ def _poses(upload: Upload, texts: Iterable[str], *, typed: bool) -> Iterator[Pos
             types = np.strings.rstrip(field(records, 77, 80), "0123456789")
             records, types = records[real := ~np.isin(types, _NOT_ATOMS)], types[real]
         if len(records):
-            atoms = to_atoms(upload, records)
-            assert atoms.positions is not None
+            atoms = to_molecule(records)
             elements = (
                 [_TYPES.get(each, each).capitalize() for each in types]
                 if typed
@@ -55,24 +56,18 @@ def _poses(upload: Upload, texts: Iterable[str], *, typed: bool) -> Iterator[Pos
             ]
             title = re.search(r"(?m)^(?:COMPND +|REMARK +Name = *)(.*\S)", text)
             scores = numeric(known + _NAMED.findall(text))
-            yield Pose(
-                title[1] if title else "",
-                atoms.names.tolist(),
-                elements,
-                atoms.positions,
-                None,
-                scores,
-            )
+            molecule = Molecule.ligand(atoms.names, elements)
+            yield Pose(title[1] if title else "", molecule, coordinates(upload, records), scores)
 
 
 def read_pdb(upload: Upload) -> Iterator[Pose]:
     """One pose to a model."""
-    return _poses(upload, models(upload), typed=False)
+    return _poses(upload, (model.text for model in models(upload)), typed=False)
 
 
 def read_pdbqt(upload: Upload) -> Iterator[Pose]:
     """Flexible receptor residues are not the ligand."""
-    return _poses(upload, models(upload), typed=True)
+    return _poses(upload, (model.text for model in models(upload)), typed=True)
 
 
 def read_dlg(upload: Upload) -> Iterator[Pose]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from core.model.molecule import Molecule
 from core.readers.poses.pose import Pose, numeric
 from core.readers.poses.sdf import TAG
 from core.readers.text import blocks
@@ -40,9 +41,9 @@ def read(upload: Upload) -> Iterator[Pose]:
             raise upload.error(f"pose {number} (counting from 0) is damaged or cut off.") from error
         yield Pose(
             title=title.strip(),
-            names=[row[1] for row in rows],
-            elements=[row[5].partition(".")[0].capitalize() for row in rows],
+            molecule=Molecule.ligand(
+                [row[1] for row in rows], [row[5].partition(".")[0] for row in rows], bonds
+            ),
             positions=positions,
-            bonds=np.array(bonds, np.intp) if bonds else None,
             scores=numeric(_COMMENT.findall(parts[number]) + TAG.findall(record)),
         )

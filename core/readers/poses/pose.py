@@ -5,36 +5,19 @@ from collections.abc import Iterable
 from math import isfinite
 from typing import NamedTuple
 
-import numpy as np
-
-from core.readers.structures.atoms import Atoms, Indices
-from core.readers.structures.source import Floats
+from core.model.arrays import Positions
+from core.model.molecule import Molecule
 
 
 class Pose(NamedTuple):
-    """Bonds are None where the format has none."""
+    """Each has its own molecule, since poses may list their atoms in any order."""
 
     title: str
-    names: list[str]
-    elements: list[str]
-    positions: Floats
-    bonds: Indices | None
+    molecule: Molecule
+    positions: Positions
     scores: dict[str, float]
     record: str = ""
     """Its own text, if it is from an SDF file."""
-
-    def atoms(self) -> Atoms:
-        """As one residue."""
-        n = len(self.names)
-        blank = np.full(n, "")
-        return Atoms(
-            np.array(self.names),
-            np.full(n, "LIG"),
-            np.ones(n, np.intp),
-            blank,
-            blank,
-            np.array(self.elements),
-        )
 
 
 def numeric(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:

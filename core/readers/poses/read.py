@@ -1,19 +1,22 @@
 """Docked poses of one ligand, from one or more files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from core.chemistry.selection import select
+from core.chemistry.symmetry import Ligand
 from core.errors import InputError
+from core.model.coordinates import Coordinates
+from core.model.frames import Frames
 from core.readers.formats import identify
+from core.readers.options import FrameOptions
 from core.readers.poses.autodock import read_dlg, read_pdb, read_pdbqt
 from core.readers.poses.mol2 import read as read_mol2
 from core.readers.poses.pose import Pose
 from core.readers.poses.sdf import read as read_sdf
-from core.readers.poses.symmetry import Ligand
-from core.readers.reading import Reading
-from core.readers.structures.pdb import write
-from core.readers.structures.source import Floats
+from core.readers.reading import Reading, used_runs
 from core.readers.upload import Upload
 from core.work import Work
 
@@ -33,9 +36,9 @@ def _read(upload: Upload, work: Work) -> list[Pose]:
     work.limits.check("max_memory", 8 * upload.size, f"{upload.name} needs")
     poses: list[Pose] = []
     for pose in _READERS[name](upload):
-        if len(pose.elements) > _MOST_ATOMS:
+        if len(pose.molecule) > _MOST_ATOMS:
             raise upload.error(
-                f"a pose has {len(pose.elements)} atoms, and the limit is {_MOST_ATOMS}. Give "
+                f"a pose has {len(pose.molecule)} atoms, and the limit is {_MOST_ATOMS}. Give "
                 "the ligand alone."
             )
         if not np.isfinite(pose.positions).all():
@@ -47,78 +50,71 @@ def _read(upload: Upload, work: Work) -> list[Pose]:
     return poses
 
 
+def _frames(uploads: Sequence[Upload], files: list[list[Pose]]) -> Frames:
+    """Poses are labelled by their titles, or by their files if that tells them apart better."""
+    frames = Frames.join(
+        [
+            Frames.of_file(len(poses), upload.name)
+            for upload, poses in zip(uploads, files, strict=True)
+        ]
+    )
+    titles = [pose.title for poses in files for pose in poses]
+    if len(files) == len(titles) > len(set(titles)):
+        return replace(frames, labels=frames.files)
+    return replace(frames, labels=titles if any(titles) else None)
+
+
 class Poses:
     """The heavy atoms of each pose, in one order."""
 
-    def __init__(
-        self, uploads: Sequence[Upload], selection: str | None, stride: int, work: Work
-    ) -> None:
+    def __init__(self, uploads: Sequence[Upload], options: FrameOptions, work: Work) -> None:
         files = [_read(upload, work) for upload in uploads]
-        self.numbers = np.arange(0, sum(map(len, files)), stride)
-        starts = np.cumsum([0, *map(len, files)])
-        files = [
-            poses[-start % stride :: stride] for poses, start in zip(files, starts, strict=False)
-        ]
-        self._poses = [pose for poses in files for pose in poses]
-        first = self._poses[0]
-        self._ligand = Ligand(first)
-        heavy = self._ligand.heavy
-        chosen = first.atoms().select(selection, first.positions) if selection else heavy
+        every, joined = _frames(uploads, files), [pose for poses in files for pose in poses]
+        kept, notes = options.choose(every)
+        self.poses = [joined[number] for number in kept.tolist()]
+        first = self.poses[0]
+        self._ligand = Ligand(first.molecule, first.positions)
+        chosen = heavy = self._ligand.heavy
+        if options.selection:
+            chosen = select(self._ligand.molecule, options.selection, first.positions)
         self._kept = np.flatnonzero(np.isin(heavy, chosen))
         if not len(self._kept):
             raise InputError("poses are compared on heavy atoms, and there are none to compare.")
-        self.mappings = self._ligand.mappings(self._kept)
-        self.positions = np.concatenate(
-            [self._arrange(*each) for each in zip(uploads, files, strict=True)]
+        self.coordinates = replace(
+            self._arrange(self.poses, every.take(kept)),
+            symmetries=self._ligand.symmetries(self._kept),
+            docked=True,
         )
-        titles = [pose.title for pose in self._poses]
-        one_each = len(files) == len(titles) > 1 and len(set(titles)) < len(titles)
-        self.labels = (
-            [upload.name for upload in uploads] if one_each else titles if any(titles) else None
-        )
-        names = dict.fromkeys(name for pose in self._poses for name in pose.scores)
+        names = dict.fromkeys(name for pose in self.poses for name in pose.scores)
         self.scores = {
-            name: np.array([pose.scores.get(name, np.nan) for pose in self._poses])
-            for name in names
+            name: np.array([pose.scores.get(name, np.nan) for pose in self.poses]) for name in names
         }
         self.reading = Reading(
             format="+".join(dict.fromkeys(map(identify, uploads))),
             content="poses",
-            shape=list(self.positions.shape),
+            shape=list(self.coordinates.positions.shape),
             unit="angstrom",
-            runs=list(map(len, files)),
-            selection=selection or "heavy atoms",
+            runs=used_runs(self.coordinates.frames),
+            selection=options.selection or "heavy atoms",
             scores=list(names),
+            notes=notes,
         )
 
-    def _arrange(self, upload: Upload, poses: list[Pose]) -> Floats:
+    def _arrange(self, poses: list[Pose], frames: Frames) -> Coordinates:
         arranged = []
-        for number, pose in enumerate(poses):
-            if (positions := self._ligand.arrange(pose)) is None:
-                raise upload.error(
-                    f"pose {number} (counting from 0) is not the same molecule as the first pose: "
-                    "its heavy atoms or their bonds differ. Give one ligand at a time."
+        for place, pose in enumerate(poses):
+            if (positions := self._ligand.arrange(pose.molecule, pose.positions)) is None:
+                raise InputError(
+                    f"{frames.files[frames.file_of(frames.numbers)[place]]}: pose "
+                    f"{frames.numbers_in_file[place]} (counting from 0) is not the same molecule "
+                    "as the first pose: its heavy atoms or their bonds differ. Give one ligand at "
+                    "a time."
                 )
             arranged.append(positions[self._kept])
-        return np.array(arranged, np.float32).reshape(-1, len(self._kept), 3)
+        names = self._ligand.molecule.describe_all(self._ligand.heavy[self._kept])
+        return Coordinates(np.array(arranged, np.float32), frames, names)
 
-    def same_atoms(self, upload: Upload, work: Work) -> Floats:
+    def same_atoms(self, upload: Upload, work: Work) -> Coordinates:
         """The compared atoms in another file's poses."""
-        return self._arrange(upload, _read(upload, work))
-
-    def export(self, titles: dict[int, str]) -> tuple[str, str]:
-        """Some poses as a file: its extension and its text."""
-        chosen = [(self._poses[index], title) for index, title in titles.items()]
-        if all(pose.record for pose, _ in chosen):
-            tagged = (
-                pose.record.rstrip()
-                + "\n" * (1 + (not pose.record.rstrip().endswith("M  END")))
-                + f"> <cluster>\n{title}\n\n$$$$\n"
-                for pose, title in chosen
-            )
-            return "sdf", "".join(tagged)
-        texts = [
-            write(pose.atoms(), np.arange(len(pose.names)), [(title, pose.positions)], first=number)
-            for number, (pose, title) in enumerate(chosen, 1)
-        ]
-        return "pdb", "".join(texts)
+        poses = _read(upload, work)
+        return self._arrange(poses, Frames.of_file(len(poses), upload.name))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from rdkit import Chem, rdBase
 
+from core.model.molecule import Molecule
 from core.readers.poses.pose import Pose, numeric
 from core.readers.text import blocks
 from core.readers.upload import Upload
@@ -27,10 +28,8 @@ def read(upload: Upload) -> Iterator[Pose]:
         bonds = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in molecule.GetBonds()]
         yield Pose(
             title=record.partition("\n")[0].strip(),
-            names=elements,
-            elements=elements,
+            molecule=Molecule.ligand(elements, elements, bonds),
             positions=molecule.GetConformer().GetPositions().astype(np.float32),
-            bonds=np.array(bonds, np.intp) if bonds else None,
             scores=numeric(TAG.findall(record)),
             record=record,
         )

@@ -1,256 +1,279 @@
 """Structures from one or more files, with their topology."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.chemistry.bonds import with_all_bonds
+from core.chemistry.selection import select, usual_atoms
+from core.chemistry.unwrapping import Route, make_whole, plan_route
 from core.errors import InputError
-from core.readers.formats import identify
-from core.readers.reading import Reading
-from core.readers.residues import is_polymer
-from core.readers.structures.atoms import Atoms, Indices
-from core.readers.structures.fit import misfit
-from core.readers.structures.gro import read as read_gro
-from core.readers.structures.mmcif import read as read_mmcif
-from core.readers.structures.pdb import read as read_pdb
-from core.readers.structures.periodic import link, make_whole
-from core.readers.structures.source import Chunk, Floats, Source
-from core.readers.structures.topologies import reader
-from core.readers.structures.trajectories import read_dcd, read_netcdf, read_trr, read_xtc
+from core.model.arrays import Indices, Positions, first_not_finite
+from core.model.coordinates import Coordinates
+from core.model.frames import Frames
+from core.model.molecule import Molecule
+from core.model.window import Window
+from core.readers.formats import TRAJECTORY_FORMATS, identify
+from core.readers.reading import Reading, used_runs
+from core.readers.structures.formats import open_source
+from core.readers.structures.mismatch import BondLengths
+from core.readers.structures.source import Chunk, Source
 from core.readers.upload import Array, Parsed, Upload, mapped, remember
 from core.work import Work
 
-_READERS: dict[str, Callable[[Upload], Source]] = {
-    "pdb": read_pdb,
-    "mmcif": read_mmcif,
-    "gro": read_gro,
-    "xtc": read_xtc,
-    "trr": read_trr,
-    "dcd": read_dcd,
-    "netcdf": read_netcdf,
-    "psf": reader("PSF"),
-    "prmtop": reader("PRMTOP"),
-    "tpr": reader("TPR"),
-}
-
-
-def open_source(upload: Upload, work: Work) -> Source:
-    """A file in any format of structures."""
-    if (name := identify(upload)) not in _READERS:
-        raise upload.error(f"this is a {name} file, not a structure, a trajectory or a topology.")
-    if name in ("mmcif", "psf", "prmtop", "tpr"):
-        work.limits.check("max_memory", 30 * upload.size, f"{upload.name} needs")
-    return _READERS[name](upload)
-
-
-def needs_topology(upload: Upload) -> bool:
-    """Whether a file has frames, but does not name their atoms."""
-    return identify(upload) in ("xtc", "trr", "dcd", "netcdf")
+_FARTHEST = 1e6
+"""No atom is so many ångström from the origin, unless its bytes are damaged."""
 
 
 class _Derived(Parsed):
     values: Array
     mended: int
-    notes: list[str]
+
+
+@dataclass
+class _File:
+    """A file of frames, seen through the ensemble's molecule."""
+
+    upload: Upload
+    source: Source
+    places: Indices | None = None
+    """Where each of the molecule's atoms is in it, or -1; None if they are in the same order."""
+
+    def read(self, numbers: Indices, atoms: Indices) -> Iterator[Chunk]:
+        places = atoms if self.places is None else self.places[atoms]
+        for positions, boxes in self.source.read(numbers, np.maximum(places, 0)):
+            if self.places is not None:
+                positions[:, places < 0] = np.nan
+            yield Chunk(np.ascontiguousarray(positions), np.ascontiguousarray(boxes))
+
+    def frame(self, number: int, n_atoms: int) -> tuple[Positions, Positions]:
+        positions, boxes = next(self.read(np.array([number]), np.arange(n_atoms)))
+        return positions[0], np.nan_to_num(boxes[0])
 
 
 class Ensemble:
     """Runs of the same atoms. Frames are streamed, and only what is derived from them is kept."""
 
     def __init__(
-        self, uploads: Sequence[Upload], topology: Upload | None, stride: int, work: Work
+        self, uploads: Sequence[Upload], topology: Upload | None, window: Window, work: Work
     ) -> None:
-        sources = [(upload, open_source(upload, work)) for upload in uploads]
-        described = [each for each in sources if each[1].atoms]
+        files = [_File(upload, open_source(upload, work)) for upload in uploads]
+        described = [each for each in files if each.source.molecule]
         if topology:
-            described = [(topology, open_source(topology, work))]
-        elif len(described) == 1 and len(sources) > 1:
-            sources.remove(described[0])  # a topology that came as one of the files
-        if not described or not described[0][1].atoms:
+            described = [_File(topology, open_source(topology, work))]
+        elif len(described) == 1 and len(files) > 1:
+            files.remove(described[0])  # a topology that came as one of the files
+        if not described or not described[0].source.molecule:
             raise (topology or uploads[0]).error(
                 "a trajectory does not name its atoms. Give a PDB, mmCIF, GRO, PSF, PRMTOP or TPR "
                 "file as `topology`."
             )
-        self.atoms: Atoms = described[0][1].atoms
-        self.stride, self.notes, self.runs = stride, list[str](), list[int]()
-        self._sources, self._topology = sources, described[0][0]
-        firsts = [self._check(upload, source, described[0][0]) for upload, source in sources]
-        self.first = firsts[0]
-        """The first frame, with all atoms."""
+        self._files, self._topology, self._stated = (
+            files,
+            described[0],
+            described[0].source.molecule,
+        )
+        self._routes: dict[bytes, Route] = {}
 
-    def _check(self, upload: Upload, source: Source, topology: Upload) -> Chunk:
-        if source.read is None:
-            raise upload.error(
+        every = Frames.join([self._frames_of(file, window) for file in files])
+        if every.total == len(files):
+            every = replace(every, labels=every.files)
+        kept, self.notes = window.choose(every)
+        self.frames = every.take(kept)
+        self.notes += [
+            f"{file.upload.name}: {note}" for file in files for note in file.source.notes
+        ]
+        for file, numbers in zip(files, self.frames.by_file(), strict=True):
+            if len(numbers):
+                self._match_atoms(file)
+
+    @staticmethod
+    def _frames_of(file: _File, window: Window) -> Frames:
+        if not (frames := file.source.frames):
+            raise file.upload.error(
                 "this is a topology, with no frames. Give it as `topology`, with a trajectory."
             )
-        mismatch = f"the topology {topology.name} does not fit {upload.name}"
-        if source.n_atoms != len(self.atoms):
+        if file.source.damage and not window.ends_within(frames):
+            raise file.source.damage
+        return frames
+
+    def _match_atoms(self, file: _File) -> None:
+        """Atoms go by their names where a file has them, and otherwise by their order."""
+        ours, theirs = self._stated, file.source.molecule
+        if theirs is ours:
+            return
+        if theirs:
+            places = ours.places_in(theirs)
+            same_layout = len(ours) == len(theirs) and np.array_equal(ours.starts, theirs.starts)
+            if places.min() >= 0 or not same_layout:
+                file.places = places
+                return
+        mismatch = f"the topology {self._topology.upload.name} does not fit {file.upload.name}"
+        if file.source.n_atoms != len(ours):
             raise InputError(
-                f"{mismatch}: it has {len(self.atoms)} atoms, and the frames have {source.n_atoms}."
+                f"{mismatch}: it has {len(ours)} atoms, and the frames have {file.source.n_atoms}."
             )
-        frame = next(source.read([0], np.arange(source.n_atoms)), None)
-        if frame is None:
-            raise upload.error("the file holds no complete frame.")
-        if source.atoms is not self.atoms:
-            if source.atoms and not np.array_equal(source.atoms.starts, self.atoms.starts):
-                raise InputError(f"{mismatch}: their residues differ.")
-            if reason := misfit(self.atoms, frame):
-                raise InputError(f"{mismatch}: {reason}. Are the atoms in another order?")
-        return frame
+        if reason := self._bond_lengths.objection(*file.frame(0, len(ours))):
+            raise InputError(f"{mismatch}: {reason}. Are the atoms in another order?")
+
+    @cached_property
+    def _bond_lengths(self) -> BondLengths:
+        return BondLengths(self._stated, self._topology.source.positions)
+
+    @cached_property
+    def _first(self) -> tuple[Positions, Positions]:
+        """The first frame that is used, with all atoms, and its box."""
+        file = self._files[int(self.frames.file_of(self.frames.numbers[:1])[0])]
+        return file.frame(int(self.frames.numbers_in_file[0]), len(self._stated))
+
+    @cached_property
+    def molecule(self) -> Molecule:
+        """With all its solute's bonds."""
+        return with_all_bonds(self._stated, *self._first)
 
     def select(self, selection: str, option: str = "selection") -> Indices:
         """Atoms by a selection, in which distances are those of the first frame."""
-        return self.atoms.select(selection, self.first.positions[0], option)
+        return select(self.molecule, selection, self._first[0], option)
 
-    def usual_atoms(self) -> tuple[Indices, str]:
-        """C-alpha atoms, and C1' in nucleic acids; or heavy atoms if those are too few."""
-        atoms = self.atoms
-        solute = atoms.solute if atoms.solute.any() else np.ones(len(atoms), bool)
-        polymer = any(map(is_polymer, np.unique(atoms.resnames[atoms.starts]).tolist()))
-        trace = np.flatnonzero(np.isin(atoms.names, ["CA", "C1'", "C1*"]) & solute)
-        if polymer and len(trace) >= 3:
-            return trace, "name " + " ".join(np.unique(atoms.names[trace]))
-        return np.flatnonzero(solute & atoms.heavy), "heavy atoms"
+    def compared_atoms(self, selection: str | None) -> tuple[Indices, str]:
+        """The atoms of a selection or else the usual ones, and what to call them."""
+        return (self.select(selection), selection) if selection else usual_atoms(self.molecule)
 
     def derive(
         self,
         key: tuple[str, Indices],
-        indices: Indices,
+        atoms: Indices,
         shape: tuple[int, ...],
         function: Callable[[Chunk], tuple[NDArray[np.float32], int]],
         work: Work,
-    ) -> Floats:
+    ) -> NDArray[np.float32]:
         """Compute values of a shape from some atoms of each frame, once for each file.
 
         `function` also says how many of the frames it had to make whole.
         """
-        digest = hashlib.sha256(key[1].tobytes() + indices.tobytes()).hexdigest()
-        parts = []
-        total = sum(source.n_frames for _, source in self._sources) / self.stride
-        work.limits.check("max_frames", total, "The files have", "Try a larger `stride`.")
+        n = len(self.frames)
+        work.limits.check("max_frames", n, "The files have", "Try a larger `stride`.")
         work.limits.check(
             "max_memory",
-            4 * total * np.prod(shape),
+            4 * n * prod(shape),
             "The frames need",
             "Try a larger `stride` or a smaller `selection`.",
         )
-        for upload, source in self._sources:
 
-            def parse(folder: Path, upload: Upload = upload, source: Source = source) -> _Derived:
-                assert source.read
-                count = mended = 0
-                with (folder / "values").open("wb") as file:
-                    for chunk in source.read(range(0, 2**62, self.stride), indices):
-                        if not np.isfinite(chunk.positions.sum()):
-                            sound = np.isfinite(chunk.positions).all(axis=(1, 2))
-                            frame = (count + sound.argmin()) * self.stride
-                            raise upload.error(f"frame {frame} has NaN or infinite coordinates.")
+        def derive_from(file: _File, numbers: Indices) -> _Derived:
+            def parse(folder: Path) -> _Derived:
+                done = mended = 0
+                with (folder / "values").open("wb") as out:
+                    for chunk in file.read(numbers, atoms):
                         values, broken = function(chunk)
-                        file.write(np.ascontiguousarray(values, np.float32).data)
-                        count, mended = count + len(values), mended + broken
-                        work.advance(len(values) / (total + 1))
-                return _Derived(
-                    values=mapped(folder / "values", np.float32, (count, *shape)),
-                    mended=mended,
-                    notes=source.notes,
-                )
+                        self._check(file, numbers[done:], atoms, chunk, values)
+                        out.write(np.ascontiguousarray(values, np.float32).data)
+                        done, mended = done + len(values), mended + broken
+                        work.advance(len(values) / n)
+                values = mapped(folder / "values", np.float32, (done, *shape))
+                return _Derived(values=values, mended=mended)
 
-            parts.append(remember(upload, (key[0], digest, self.stride), _Derived, parse))
-            self.notes += [f"{upload.name}: {note}" for note in parts[-1].notes]
+            places = atoms if file.places is None else file.places[atoms]
+            digests = [
+                hashlib.sha256(each.tobytes()).hexdigest() for each in (key[1], places, numbers)
+            ]
+            return remember(file.upload, (key[0], digests), _Derived, parse)
+
+        by_file = zip(self._files, self.frames.by_file(), strict=True)
+        parts = [derive_from(file, numbers) for file, numbers in by_file if len(numbers)]
         if mended := sum(part.mended for part in parts):
             self.notes.append(
                 f"Molecules split by the periodic box were made whole in {mended} frames."
             )
-        self.runs = [len(part.values) for part in parts]
-        return (
-            np.asarray(parts[0].values)
-            if len(parts) == 1
-            else np.concatenate([part.values for part in parts])
+        if len(parts) == 1:
+            return np.asarray(parts[0].values)
+        return np.concatenate([part.values for part in parts])
+
+    def _check(
+        self, file: _File, numbers: Indices, atoms: Indices, chunk: Chunk, values: Positions
+    ) -> None:
+        """Refuse values that come from an atom that is absent, or whose place is nonsense."""
+        low, high = (pick.reduce(chunk.positions, axis=None) for pick in (np.fmin, np.fmax))
+        if low < -_FARTHEST or high > _FARTHEST:
+            frame, place, _ = np.argwhere(np.abs(chunk.positions) > _FARTHEST)[0]
+            fault = "impossible coordinates for"
+        elif bad := first_not_finite(values):
+            frame, place = bad[0], np.isnan(chunk.positions[bad[0]]).any(axis=1).argmax()
+            fault = "no coordinates for"
+        else:
+            return
+        if file.source.molecule:
+            cure = "Choose atoms that every structure has with `selection`."
+        else:
+            cure = "The run has blown up, or the file is damaged. Stop before it with `end`."
+        atom = self._stated.describe(atoms[place])
+        raise file.upload.error(
+            f"frame {numbers[frame]} (counting from 0) has {fault} {atom}. {cure}"
         )
 
-    def _mender(
-        self, selected: Indices
-    ) -> tuple[Indices, Indices, Callable[[Chunk], tuple[Floats, int]]]:
-        needed, pairs = link(self.atoms, selected, *self.first)
-        places = np.searchsorted(needed, selected)
+    def _whole(self, selected: Indices) -> tuple[Route, Callable[[Chunk], tuple[Positions, int]]]:
+        """The atoms to read for some selected ones, and the function that makes those whole."""
+        if (key := selected.tobytes()) not in self._routes:
+            self._routes[key] = plan_route(self.molecule, selected, *self._first)
+        route = self._routes[key]
+        places = np.searchsorted(route.atoms, selected)
 
-        def mend(chunk: Chunk) -> tuple[Floats, int]:
-            positions = np.ascontiguousarray(chunk.positions)
-            mended = make_whole(positions, np.ascontiguousarray(chunk.boxes), pairs)
-            if len(needed) > len(selected):
-                positions = positions.take(places, axis=1)
-            return positions, mended
+        def mend(chunk: Chunk) -> tuple[Positions, int]:
+            mended = make_whole(*chunk, route.steps)
+            if len(route.atoms) > len(selected):
+                return chunk.positions.take(places, axis=1), mended
+            return chunk.positions, mended
 
-        return needed, np.r_[pairs.ravel(), places], mend
+        return route, mend
 
-    def positions(self, selected: Indices, work: Work) -> Floats:
-        """Some atoms in every frame, with molecules whole."""
-        needed, key, mend = self._mender(selected)
-        return self.derive(("positions", key), needed, (len(selected), 3), mend, work)
+    def coordinates(self, selected: Indices, work: Work) -> Coordinates:
+        """Some atoms, in ascending order, in every frame."""
+        route, mend = self._whole(selected)
+        key = "positions", np.r_[route.steps.ravel(), np.searchsorted(route.atoms, selected)]
+        positions = self.derive(key, route.atoms, (len(selected), 3), mend, work)
+        return Coordinates(positions, self.frames, self.molecule.describe_all(selected))
 
-    def snapshots(self, frames: Sequence[int], selected: Indices) -> Floats:
-        """Some atoms in a few of the frames that have been derived from, in the order given."""
-        needed, _, mend = self._mender(selected)
-        ordered, found = sorted(frames), []
-        for (_, source), stop, size in zip(
-            self._sources, np.cumsum(self.runs), self.runs, strict=True
-        ):
-            wanted = [
-                (frame - stop + size) * self.stride
-                for frame in ordered
-                if stop - size <= frame < stop
-            ]
-            if wanted and source.read:
-                found += [mend(chunk)[0] for chunk in source.read(list(map(int, wanted)), needed)]
-        return np.concatenate(found)[np.searchsorted(ordered, frames)]
+    def snapshots(self, wanted: Sequence[int], selected: Indices) -> Positions:
+        """Some atoms in a few of the frames, in the order given. An absent atom is NaN."""
+        route, mend = self._whole(selected)
+        ordered, places = np.unique(wanted, return_inverse=True)
+        found = [
+            mend(chunk)[0]
+            for file, numbers in zip(self._files, self.frames.take(ordered).by_file(), strict=True)
+            if len(numbers)
+            for chunk in file.read(numbers, route.atoms)
+        ]
+        return np.concatenate(found)[places]
 
-    def same_atoms(
-        self, upload: Upload, selected: Indices, selection: str | None, work: Work
-    ) -> Floats:
-        """The selected atoms in another file's structures, which may hold others too."""
-        other = Ensemble([upload], self._topology if needs_topology(upload) else None, 1, work)
-        ours, theirs = self.atoms, other.atoms
-        places: dict[tuple[str, int, str], list[int]] = {}
-        for atom in np.flatnonzero(np.isin(theirs.names, ours.names[selected]))[::-1].tolist():
-            places.setdefault(theirs.identity(atom), []).append(atom)
-        found = np.array(
-            [(places.get(ours.identity(atom)) or [-1]).pop() for atom in selected.tolist()]
-        )
+    def same_atoms(self, upload: Upload, selection: str | None, work: Work) -> Coordinates:
+        """The compared atoms in another file's structures, which may hold others too."""
+        topology = self._topology.upload if identify(upload) in TRAJECTORY_FORMATS else None
+        other = Ensemble([upload], topology, Window(), work)
+        ours, theirs, selected = self.molecule, other.molecule, self.compared_atoms(selection)[0]
+        found = ours.places_in(theirs)[selected]
         if found.min() < 0:
             # Perhaps the residues are only numbered differently.
-            alike = other.select(selection) if selection else other.usual_atoms()[0]
-            if [theirs.identity(i)[::2] for i in alike] != [
-                ours.identity(i)[::2] for i in selected
-            ]:
+            alike = other.compared_atoms(selection)[0]
+            if not (
+                np.array_equal(theirs.names[alike], ours.names[selected])
+                and np.array_equal(
+                    theirs.standard_resnames[alike], ours.standard_resnames[selected]
+                )
+            ):
                 lacking = ours.describe(selected[found.argmin()])
                 raise upload.error(
                     f"it lacks {lacking}. Choose atoms that both have with `selection`."
                 )
             found = alike
         order = np.sort(found)
-        return other.positions(order, work)[:, np.searchsorted(order, found)]
-
-    def frame_numbers(self) -> Indices:
-        """Each derived frame's number, as if the files were joined before the stride."""
-        lengths = [
-            max(source.n_frames * (not source.atoms), (run - 1) * self.stride + 1)
-            for (_, source), run in zip(self._sources, self.runs, strict=True)
-        ]
-        starts = np.cumsum([0, *lengths[:-1]])
-        return np.concatenate(
-            [
-                start + np.arange(run) * self.stride
-                for start, run in zip(starts, self.runs, strict=True)
-            ]
-        )
-
-    def file_names(self) -> list[str] | None:
-        """Each frame's file, if each file holds one structure."""
-        return [upload.name for upload, _ in self._sources] if set(self.runs) == {1} else None
+        return other.coordinates(order, work).atoms(np.searchsorted(order, found))
 
     def reading(
         self,
@@ -260,11 +283,11 @@ class Ensemble:
     ) -> Reading:
         """How the files were read."""
         return Reading(
-            format="+".join(dict.fromkeys(identify(upload) for upload, _ in self._sources)),
+            format="+".join(dict.fromkeys(identify(file.upload) for file in self._files)),
             content=content,
             shape=list(shape),
             unit="angstrom" if content == "structures" else "degrees",
-            runs=self.runs,
+            runs=used_runs(self.frames),
             selection=selection,
             notes=self.notes,
         )

@@ -1,18 +1,22 @@
 """mmCIF files, with all their models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import gemmi
 import numpy as np
 
-from core.readers.structures.atoms import Atoms, Indices, Words
-from core.readers.structures.pdb import residue_numbers
-from core.readers.structures.source import NO_BOX, Chunk, Floats, Source, chunked
+from core.chemistry.periodic import NO_BOX
+from core.model.arrays import Indices, Positions, Words
+from core.model.frames import Frames
+from core.model.molecule import Molecule
+from core.readers.structures.records import residue_numbers
+from core.readers.structures.source import Source, chunked, picked
 from core.readers.text import blocks
 from core.readers.upload import Upload
+from core.work import Work
 
 
-def read(upload: Upload) -> Source:
+def read(upload: Upload, work: Work) -> Source:
     """Residues and chains have the authors' names, as they have in a PDB file."""
     try:
         table = gemmi.cif.read_string("".join(blocks(upload)))[0].get_mmcif_category("_atom_site.")
@@ -34,28 +38,25 @@ def read(upload: Upload) -> Source:
     for row, (number, key) in enumerate(zip(numbers.tolist(), keys, strict=True)):
         models.setdefault(number, {}).setdefault(key, row)  # the first alternative location
     first = np.array(list(next(iter(models.values())).values()))
-    atoms = Atoms(
+    molecule = Molecule(
         names=names[first],
         resnames=column("auth_comp_id", "label_comp_id")[first],
         resids=residue_numbers(resids[first]),
         icodes=icodes[first],
         chains=chains[first],
+        segments=chains[first],
         elements=column("type_symbol")[first],
-        positions=xyz[first],
     )
 
-    def frames(wanted: Sequence[int], indices: Indices) -> Iterator[tuple[Floats, Floats]]:
-        for number, model in enumerate(models.values()):
-            if number in wanted:
-                rows = np.array([model.get(keys[row], -1) for row in first[indices]])
-                if rows.min() < 0:
-                    lacking = atoms.describe(indices[rows.argmin()])
-                    raise upload.error(
-                        f"model {number} (counting from 0) lacks {lacking}, which the first has."
-                    )
-                yield xyz[rows], NO_BOX
+    def frames(numbers: Indices, atoms: Indices) -> Iterator[tuple[Positions, Positions]]:
+        for _, model in picked(models.values(), numbers):
+            rows = np.array([model.get(keys[row], -1) for row in first[atoms]])
+            yield np.where(rows[:, None] < 0, np.float32(np.nan), xyz[rows]), NO_BOX
 
-    def chunks(wanted: Sequence[int], indices: Indices) -> Iterator[Chunk]:
-        return chunked(frames(wanted, indices), len(first))
-
-    return Source(len(first), chunks, atoms, len(models))
+    return Source(
+        n_atoms=len(first),
+        frames=Frames.of_file(len(models), upload.name),
+        read=lambda numbers, atoms: chunked(frames(numbers, atoms), len(first)),
+        molecule=molecule,
+        positions=xyz[first],
+    )

@@ -1,26 +1,28 @@
 """What every format of structures provides."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.readers.structures.atoms import Atoms, Indices
+from core.errors import InputError
+from core.model.arrays import Indices, Positions
+from core.model.frames import Frames
+from core.model.molecule import Molecule
 
-Floats = NDArray[np.float32]
-NO_BOX = np.zeros((3, 3), np.float32)
+CUT_OFF = "The last frame is cut off, and was left out."
 _CHUNK_ATOMS = 1 << 18
 
 
 class Chunk(NamedTuple):
     """Some frames, in ångström."""
 
-    positions: Floats
-    """Shaped (frames, atoms, 3)."""
-    boxes: Floats
+    positions: Positions
+    """Shaped (frames, atoms, 3); NaN for an atom that a model lacks."""
+    boxes: Positions
     """Shaped (frames, 3, 3), a vector to a row; zeros where there is none."""
 
 
@@ -29,12 +31,15 @@ class Source:
     """A file of structures, or of their atoms alone."""
 
     n_atoms: int
-    read: Callable[[Sequence[int], Indices], Iterator[Chunk]] | None
-    """Gives some atoms in those of some ascending frames that exist."""
-    atoms: Atoms | None = None
-    n_frames: int = 1
-    """An estimate is enough."""
+    frames: Frames | None = None
+    read: Callable[[Indices, Indices], Iterator[Chunk]] = field(default=lambda *_: iter(()))
+    """Given some ascending frames and some atoms, it yields their positions."""
+    molecule: Molecule | None = None
+    positions: Positions | None = None
+    """Those of the molecule's first frame."""
     notes: list[str] = field(default_factory=list)
+    damage: InputError | None = None
+    """Why the file cannot be read beyond `frames`."""
 
 
 def chunk_size(n_atoms: int) -> int:
@@ -42,14 +47,26 @@ def chunk_size(n_atoms: int) -> int:
     return _CHUNK_ATOMS // max(n_atoms, 64) + 1
 
 
-def chunked(frames: Iterable[tuple[Floats, Floats]], n_atoms: int) -> Iterator[Chunk]:
+def batches(numbers: Indices, n_atoms: int) -> list[Indices]:
+    """Some frames, cut into chunks."""
+    size = chunk_size(n_atoms)
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+def chunked(frames: Iterable[tuple[Positions, Positions]], n_atoms: int) -> Iterator[Chunk]:
     """Gather frames that come one at a time, each as positions and a box."""
-    frames = iter(frames)
-    while batch := list(islice(frames, chunk_size(n_atoms))):
+    for batch in batched(frames, chunk_size(n_atoms), strict=False):
         yield Chunk(*(np.array(part, np.float32) for part in zip(*batch, strict=True)))
 
 
-def box_vectors(lengths: NDArray[np.floating], cosines: NDArray[np.floating]) -> Floats:
+def picked[Item](items: Iterable[Item], numbers: Indices) -> Iterator[tuple[int, Item]]:
+    """The items at some ascending places, with those places. The rest is not waited for."""
+    numbered = enumerate(items)
+    for wanted in numbers.tolist():
+        yield next(each for each in numbered if each[0] == wanted)
+
+
+def box_vectors(lengths: NDArray[np.floating], cosines: NDArray[np.floating]) -> Positions:
     """Boxes from a, b, c and the cosines of alpha, beta, gamma, all shaped (frames, 3)."""
     alpha, beta, gamma = cosines.T
     sine = np.sqrt(np.maximum(1 - gamma**2, 1e-12))

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from MDAnalysis.topology.core import get_parser_for
 
-from core.readers.structures.atoms import Atoms, Words
+from core.model.arrays import Words
+from core.model.molecule import Molecule
 from core.readers.structures.source import Source
 from core.readers.upload import Upload
+from core.work import Work
 
 
-def reader(name: str) -> Callable[[Upload], Source]:
+def reader(name: str) -> Callable[[Upload, Work], Source]:
     """The reader for a format, by MDAnalysis's name for it."""
 
-    def read(upload: Upload) -> Source:
+    def read(upload: Upload, work: Work) -> Source:
         try:
             with (
                 warnings.catch_warnings(action="ignore"),
@@ -27,12 +29,12 @@ def reader(name: str) -> Callable[[Upload], Source]:
             raise upload.error(
                 f"this {name} file cannot be read ({reason}). Try a PDB or GRO file."
             ) from error
-        return Source(topology.n_atoms, None, _atoms(topology))
+        return Source(topology.n_atoms, molecule=_molecule(topology))
 
     return read
 
 
-def _atoms(topology: Any) -> Atoms:
+def _molecule(topology: Any) -> Molecule:
     everything = np.arange(topology.n_atoms)
     residues, segments = (
         topology.tt.atoms2residues(everything),
@@ -48,15 +50,15 @@ def _atoms(topology: Any) -> Atoms:
         )
 
     chains = words("chainIDs", everything)
-    return Atoms(
+    bonds = np.array(topology.bonds.values if hasattr(topology, "bonds") else [], np.intp)
+    return Molecule(
         names=words("names", everything),
         resnames=words("resnames", residues),
         resids=topology.resids.values[residues],
         icodes=words("icodes", residues),
         chains=np.where(chains == "", words("segids", segments), chains),
         elements=words("elements", everything),
-        bonds=np.array(
-            topology.bonds.values if hasattr(topology, "bonds") else [], np.intp
-        ).reshape(-1, 2),
+        bonds=bonds.reshape(-1, 2),
+        all_bonds=len(bonds) > 0,
         segments=words("segids", segments),
     )

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from core.errors import InputError
 from core.readers.tables.dialect import COMMENT, NUMBER, Dialect, sniff
 from core.readers.text import blocks
 from core.readers.upload import Array, Parsed, Upload, mapped, remember
@@ -93,11 +92,8 @@ def read_blocks(
     """Parse an upload, given as blocks of whole lines, once."""
 
     def parse(folder: Path) -> Grid:
-        try:
+        with upload.blamed():
             return _parse(text, dialect, folder, work.part((1 << 21) / max(upload.size, 1 << 21)))
-        except InputError as error:
-            error.args = upload.error(str(error)).args
-            raise
 
     return remember(upload, "grid", Grid, parse)
 

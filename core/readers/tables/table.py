@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from core.readers.reading import AngleUnit
+from core.model.units import AngleUnit
 from core.readers.tables.grid import spell
 from core.readers.upload import Upload
 
@@ -27,6 +27,8 @@ class Table:
     torsions: list[bool] | None = None
     """Which columns are torsions, where the format settles that."""
     unit: AngleUnit | None = None
+    time_unit: str | None = None
+    """Of its column of times, where the format says."""
     periods: list[float] | None = None
     residues: list[str] | None = None
     hint: str = "Name the torsions with `columns`."

@@ -1,13 +1,15 @@
-"""Frames with the way in which they are compared, and the distances among them."""
+"""Conformations with the way in which they are compared, and the distances among them."""
 
 from dataclasses import dataclass
 from math import isqrt
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from core.errors import InputError
 from core.jit import kernel, read_only
+from core.model.angles import Angles
+from core.model.coordinates import Coordinates
 from core.rmsd.tiles import Floats, Indices, Measure, tile
 from core.simd import LANES
 from core.work import Work, spans
@@ -17,26 +19,31 @@ _OPERATIONS = 300_000_000
 
 
 @dataclass(frozen=True)
-class Frames:
+class Conformations:
     """Rows of coordinates or of torsions."""
 
     values: Floats
     measure: Measure
 
     @classmethod
-    def of_atoms(
-        cls, positions: NDArray[Any], *, fit: bool, mappings: Indices | None = None
-    ) -> Self:
-        """Frames shaped (n, atoms, 3). The first of any mappings of the atoms is the identity."""
-        n, atoms, _ = positions.shape
-        orders = np.arange(atoms)[None] if mappings is None else mappings
+    def of_coordinates(cls, coordinates: Coordinates, *, fit: bool | None = None) -> Self:
+        """Compared by RMSD: after superposition, unless they are docked or `fit` says otherwise."""
+        n, atoms, _ = coordinates.positions.shape
+        fit = not coordinates.docked if fit is None else fit
+        if fit and atoms < 2:
+            raise InputError(
+                "superposition needs more than 1 atom. Widen `selection`, or give fit=false."
+            )
+        symmetries = coordinates.symmetries
+        orders = np.arange(atoms)[None] if symmetries is None else symmetries
         orders = (3 * orders[:, :, None] + np.arange(3)).reshape(len(orders), -1)
         measure = Measure(fit, atoms, orders, np.full(3 * atoms, np.inf, np.float32))
-        return cls(read_only(positions, np.float32).reshape(n, -1), measure)
+        return cls(read_only(coordinates.positions).reshape(n, -1), measure)
 
     @classmethod
-    def of_angles(cls, values: NDArray[Any], periods: NDArray[np.float64]) -> Self:
-        """Frames shaped (n, torsions), compared by their root-mean-square difference."""
+    def of_angles(cls, angles: Angles) -> Self:
+        """Compared by the root-mean-square difference of their torsions."""
+        values, periods = angles.values, angles.periods
         wrapped = np.mod(
             values, periods, where=np.isfinite(periods), out=np.array(values, np.float64)
         )

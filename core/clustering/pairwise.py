@@ -1,24 +1,13 @@
 """What a clustering method may ask of its data."""
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.model.arrays import Indices
+from core.rmsd.farthest import Pair
 from core.work import Work
-
-if TYPE_CHECKING:
-    from core.clustering.matrix import MatrixDistances
-
-Indices = NDArray[np.intp]
-
-
-class Pair(NamedTuple):
-    """Two structures, the lower index first."""
-
-    first: int
-    second: int
-    distance: float
 
 
 class Cohesion(NamedTuple):
@@ -31,7 +20,7 @@ class Cohesion(NamedTuple):
     """Whether the three come from a sample of the pairs."""
 
 
-class Distances(Protocol):
+class Pairwise(Protocol):
     """The distances among some structures, which are numbered from 0 in their input's order."""
 
     def __len__(self) -> int: ...
@@ -45,8 +34,8 @@ class Distances(Protocol):
     def cohesion(self, work: Work) -> Cohesion:
         """Summarise all pairs. The medoid has the least total distance to the rest."""
 
-    def subset(self, indices: Indices, work: Work) -> Distances:
+    def subset(self, indices: Indices, work: Work) -> Pairwise:
         """The distances among these structures, given in ascending order."""
 
-    def stored(self, work: Work) -> MatrixDistances:
-        """The same distances as a matrix."""
+    def condense(self, out: NDArray[Any], work: Work) -> None:
+        """Write these distances in scipy's condensed order."""

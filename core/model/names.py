@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.readers.reading import AngleUnit
+from core.model.units import AngleUnit
 
 _GREEK = str.maketrans(
     {"φ": "phi", "ϕ": "phi", "Φ": "phi", "ψ": "psi", "Ψ": "psi", "χ": "chi", "ω": "omega"}
@@ -12,8 +12,8 @@ _KIND = r"phi|psi|omega|chi[pn1-5]?|alpha|beta|gamma|delta|epsilon|zeta|nu[0-4]|
 _RESIDUE = r"[a-z][a-z0-9]?[a-z]{0,2}[-_ ]?-?\d+[a-z]?"
 _TORSION = re.compile(rf"(?<![a-z])(?:{_KIND}|theta|dih|tors|tor\d|angle)|{_KIND}$")
 _COUNTER = re.compile(
-    r"t|n|i|#|no|nr|(?:.*[ _])?(?:time|timestamp|frames?|steps?|index|idx|row)(?:[ _].*)?|"
-    r"unnamed.*|ps|ns"
+    r"t|n|i|#|no|nr|(?:.*[ _])?(?:time|timestamp|frames?|steps?|index|idx|row)(?:[ _/].*)?|"
+    r"unnamed.*|(?:t[ _/])?[fpnµu]s"
 )
 _OTHER = re.compile(
     r"(?:f[ast]|[vre]|x0|w)_.*|d(?:_\d.*)?|e|.*(?<![a-z])(?:id|model|cluster|state|label|name|run|replica|"

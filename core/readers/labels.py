@@ -1,0 +1,58 @@
+"""Tables with each frame's state, such as a clustering's `labels.csv`."""
+
+import numpy as np
+
+from core.errors import listing
+from core.model.arrays import Indices
+from core.model.frames import Frames
+from core.model.names import is_counter, plain
+from core.readers.scores import read_columns
+from core.readers.upload import Upload
+from core.work import Work
+
+
+def read_labels(
+    upload: Upload, frames: Frames, d_max: float | None, work: Work
+) -> tuple[Indices, list[str]]:
+    """Each frame's state, or -1 where the clustering left it out, and the states' names."""
+    table = read_columns(upload, work)
+    names = [plain(table.name(j)) for j in range(table.values.shape[1])]
+    choices = [j for j, name in enumerate(names) if name.startswith(("cluster", "state"))]
+    choices = choices or [j for j, name in enumerate(names) if not is_counter(name)][-1:]
+    if len(choices) > 1:
+        if (wanted := f"cluster_{d_max or 0:.15g}") not in names:
+            offered = listing([names[j].removeprefix("cluster_") for j in choices])
+            raise upload.error(f"it holds several partitions. Choose one with `d_max`: {offered}.")
+        choices = [names.index(wanted)]
+    if not choices:
+        raise upload.error("it has no column of labels.")
+    cells = np.ascontiguousarray(table.values[:, choices[0]])
+    _, firsts, labels = np.unique(cells.view(np.int64), return_index=True, return_inverse=True)
+    if np.any(cells % 1 > 0):
+        raise upload.error(f"the labels in column {table.name(choices[0])} are not whole numbers.")
+    states = [table.text(row, choices[0]) for row in firsts.tolist()]
+    if names[:2] == ["structure", "frame"]:
+        return _by_frame(upload, labels, table.values[:, 1], frames), states
+    if len(labels) not in (len(frames), frames.total):
+        raise upload.error(
+            f"it has {len(labels):,} labels, but the files have {frames.total:,} frames, of which "
+            f"{len(frames):,} are used. They must be of the same frames."
+        )
+    return labels if len(labels) == len(frames) else labels[frames.numbers], states
+
+
+def _by_frame(upload: Upload, labels: Indices, labelled: np.ndarray, frames: Frames) -> Indices:
+    """The clustering may have had another stride, but must span the frames that are used."""
+    order = np.argsort(labelled)
+    labels, labelled, used = labels[order], labelled[order], frames.numbers
+    stride = np.median(np.diff(labelled)) if len(labelled) > 1 else 1
+    before = np.searchsorted(labelled, used, side="right") - 1
+    after = np.minimum(before + 1, len(labelled) - 1)
+    gaps = np.minimum(np.abs(used - labelled[before]), np.abs(labelled[after] - used))
+    if not (labelled[-1] < frames.total and gaps.max() < stride and gaps.min() == 0):
+        raise upload.error(
+            f"the labels are of frames {labelled[0]:g} to {labelled[-1]:g}, but the torsions of "
+            f"frames {used[0]} to {used[-1]} among {frames.total}. They must be of the same "
+            "frames: give both jobs the same files, `begin` and `end`."
+        )
+    return np.where(labelled[before] == used, labels[before], -1)
