@@ -34,8 +34,6 @@ def plan_route(
     Atoms on the way are read too, wherever a step would otherwise be too long to be sure of.
     `positions` is one frame, shaped (atoms, 3).
     """
-    if not box.any():
-        return Route(selected, np.empty((0, 2), np.intp))
     # An atom without bonds, such as a virtual site, goes with the one before it in its residue.
     pieces = _pieces(molecule.bonds, len(molecule))
     loose = np.flatnonzero((np.diff(molecule.residues) == 0) & (np.diff(pieces) != 0))

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Callable
+from functools import lru_cache
 from math import isqrt
 
 from core.readers.text import opening
@@ -36,7 +37,7 @@ def _is_binary(text: str) -> bool:
 
 
 _ATOM = r"^(?:ATOM  |HETATM)[ \d*A-Za-z]{5} .{18}[ \d.-]{24}"
-_TESTS: dict[str, _Test] = {
+_SIGNATURES: dict[str, _Test] = {
     "npy": _starts(b"\x93NUMPY"),
     "npz": _is_npz,
     "xlsx": _starts(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
@@ -49,6 +50,9 @@ _TESTS: dict[str, _Test] = {
     "trr": _starts((1993).to_bytes(4)),
     "dcd": lambda upload, _: b"CORD" in (upload.head[4:8], upload.head[8:12]),
     "tpr": _starts(b"VERSION ", at=8),
+}
+"""Binary formats, which their first bytes tell."""
+_TESTS: dict[str, _Test] = {
     "gromacs-xpm": _has(r"\A\s*/\* XPM \*/"),
     "prmtop": _has(r"^%FLAG "),
     "psf": _has(r"\A\s*PSF\b"),
@@ -69,7 +73,7 @@ _TESTS: dict[str, _Test] = {
     "cpptraj": _has(r"\A\s*#(?:Frame|F1 +F2)\b|^splot \"-\""),
     "text": lambda *_: True,
 }
-FORMATS = [name for name in _TESTS if name != "binary"]
+FORMATS = [name for name in _SIGNATURES | _TESTS if name != "binary"]
 
 MATRIX_FORMATS = {"cpptraj-cmatrix", "cpptraj-netcdf", "gromacs-xpm", "gromacs-bin"}
 POSE_FORMATS = {"sdf", "mol2", "pdbqt", "dlg"}
@@ -78,9 +82,12 @@ TRAJECTORY_FORMATS = {"xtc", "trr", "dcd", "netcdf"}
 STRUCTURE_FORMATS = {"pdb", "mmcif", "gro", "tpr", "prmtop", "psf", *TRAJECTORY_FORMATS}
 
 
+@lru_cache(64)
 def identify(upload: Upload) -> str:
     """The name of the first format whose test the file passes."""
-    text = opening(upload) if not upload.head.startswith(b"\x93NUMPY") else ""
+    if name := next((name for name, test in _SIGNATURES.items() if test(upload, "")), None):
+        return name
+    text = opening(upload)
     # Every test looks at or near some word, so a long tail of numbers need not be searched.
     text = text[: len(text.rstrip("0123456789+-.,;eE \t\n")) + 4096]
     name = next(name for name, test in _TESTS.items() if test(upload, text))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
@@ -18,6 +19,14 @@ class Pose(NamedTuple):
     scores: dict[str, float]
     record: str = ""
     """Its own text, if it is from an SDF file."""
+
+
+@lru_cache(256)
+def ligand(
+    names: tuple[str, ...], elements: tuple[str, ...], bonds: tuple[tuple[int, int], ...]
+) -> Molecule:
+    """Poses that list the same atoms and bonds share one molecule."""
+    return Molecule.ligand(names, elements, bonds)
 
 
 def numeric(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from rdkit import Chem, rdBase
 
-from core.model.molecule import Molecule
-from core.readers.poses.pose import Pose, numeric
+from core.readers.poses.pose import Pose, ligand, numeric
 from core.readers.text import blocks
 from core.readers.upload import Upload
 
@@ -24,11 +23,14 @@ def read(upload: Upload) -> Iterator[Pose]:
             )
         if molecule is None or not molecule.GetNumAtoms():
             raise upload.error(f"pose {number} (counting from 0) is damaged or cut off.")
-        elements = [atom.GetSymbol() for atom in molecule.GetAtoms()]
-        bonds = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in molecule.GetBonds()]
+        # By index, since RDKit's own iterators are slower.
+        atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
+        elements = tuple(atom.GetSymbol() for atom in atoms)
+        links = map(molecule.GetBondWithIdx, range(molecule.GetNumBonds()))
+        bonds = tuple((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in links)
         yield Pose(
             title=record.partition("\n")[0].strip(),
-            molecule=Molecule.ligand(elements, elements, bonds),
+            molecule=ligand(elements, elements, bonds),
             positions=molecule.GetConformer().GetPositions().astype(np.float32),
             scores=numeric(TAG.findall(record)),
             record=record,

@@ -75,7 +75,7 @@ class Ensemble:
                 "a trajectory does not name its atoms. Give a PDB, mmCIF, GRO, PSF, PRMTOP or TPR "
                 "file as `topology`."
             )
-        self._files, self._topology, self._stated = (
+        self._files, self._topology, self.molecule = (
             files,
             described[0],
             described[0].source.molecule,
@@ -106,7 +106,7 @@ class Ensemble:
 
     def _match_atoms(self, file: _File) -> None:
         """Atoms go by their names where a file has them, and otherwise by their order."""
-        ours, theirs = self._stated, file.source.molecule
+        ours, theirs = self.molecule, file.source.molecule
         if theirs is ours:
             return
         if theirs:
@@ -125,18 +125,18 @@ class Ensemble:
 
     @cached_property
     def _bond_lengths(self) -> BondLengths:
-        return BondLengths(self._stated, self._topology.source.positions)
+        return BondLengths(self.molecule, self._topology.source.positions)
 
     @cached_property
     def _first(self) -> tuple[Positions, Positions]:
         """The first frame that is used, with all atoms, and its box."""
         file = self._files[int(self.frames.file_of(self.frames.numbers[:1])[0])]
-        return file.frame(int(self.frames.numbers_in_file[0]), len(self._stated))
+        return file.frame(int(self.frames.numbers_in_file[0]), len(self.molecule))
 
     @cached_property
-    def molecule(self) -> Molecule:
-        """With all its solute's bonds."""
-        return with_all_bonds(self._stated, *self._first)
+    def bonded_molecule(self) -> Molecule:
+        """The molecule with all its solute's bonds, which not every job needs."""
+        return with_all_bonds(self.molecule, *self._first)
 
     def select(self, selection: str, option: str = "selection") -> Indices:
         """Atoms by a selection, in which distances are those of the first frame."""
@@ -200,8 +200,7 @@ class Ensemble:
         self, file: _File, numbers: Indices, atoms: Indices, chunk: Chunk, values: Positions
     ) -> None:
         """Refuse values that come from an atom that is absent, or whose place is nonsense."""
-        low, high = (pick.reduce(chunk.positions, axis=None) for pick in (np.fmin, np.fmax))
-        if low < -_FARTHEST or high > _FARTHEST:
+        if chunk.positions.min() < -_FARTHEST or chunk.positions.max() > _FARTHEST:
             frame, place, _ = np.argwhere(np.abs(chunk.positions) > _FARTHEST)[0]
             fault = "impossible coordinates for"
         elif bad := first_not_finite(values):
@@ -213,16 +212,18 @@ class Ensemble:
             cure = "Choose atoms that every structure has with `selection`."
         else:
             cure = "The run has blown up, or the file is damaged. Stop before it with `end`."
-        atom = self._stated.describe(atoms[place])
+        atom = self.molecule.describe(atoms[place])
         raise file.upload.error(
             f"frame {numbers[frame]} (counting from 0) has {fault} {atom}. {cure}"
         )
 
     def _whole(self, selected: Indices) -> tuple[Route, Callable[[Chunk], tuple[Positions, int]]]:
         """The atoms to read for some selected ones, and the function that makes those whole."""
-        if (key := selected.tobytes()) not in self._routes:
-            self._routes[key] = plan_route(self.molecule, selected, *self._first)
-        route = self._routes[key]
+        route = Route(selected, np.empty((0, 2), np.intp))
+        if self._first[1].any():
+            if (key := selected.tobytes()) not in self._routes:
+                self._routes[key] = plan_route(self.bonded_molecule, selected, *self._first)
+            route = self._routes[key]
         places = np.searchsorted(route.atoms, selected)
 
         def mend(chunk: Chunk) -> tuple[Positions, int]:

@@ -26,6 +26,8 @@ _BREAK = re.compile(r"\n(ENDMDL|END\b|MODEL\b).*")
 _CELL = re.compile(r"\nCRYST1(.{9})(.{9})(.{9})(.{7})(.{7})(.{7})(.{0,12})")
 _CONECT = re.compile(r"\nCONECT.*")
 _IDENTITY = slice(12, 27)
+_WORTH_CACHING = 1 << 18
+"""Bytes."""
 
 
 class Model(NamedTuple):
@@ -189,7 +191,7 @@ def _survey(upload: Upload, first: Records, work: Work) -> _Survey:
         if len(titles) == 1:
             bonded = connections(last.text)
         work.advance()
-    records = atom_records(last.text)
+    records = atom_records(last.text) if len(titles) > 1 else first
     starts_alike = np.array_equal(records[:, _IDENTITY], first[: len(records), _IDENTITY])
     cut_off = not last.closed and len(records) < len(first) and starts_alike
     if not bonded and np.array_equal(records[:, 6:27], first[:, 6:27]):
@@ -208,7 +210,10 @@ def read(upload: Upload, work: Work) -> Source:
     first = atom_records(next(chain(models(upload), [Model("", closed=True)])).text)
     if not len(first):
         raise upload.error("the file holds no ATOM or HETATM records.")
-    survey = remember(upload, "survey", _Survey, lambda _: _survey(upload, first, work))
+    if upload.size < _WORTH_CACHING:
+        survey = _survey(upload, first, work)
+    else:
+        survey = remember(upload, "survey", _Survey, lambda _: _survey(upload, first, work))
     molecule = to_molecule(first, survey.bonded)
 
     def frames(numbers: Indices, atoms: Indices) -> Iterator[tuple[Positions, Positions]]:

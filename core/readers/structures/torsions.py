@@ -12,7 +12,7 @@ from core.work import Work
 def read_torsions(ensemble: Ensemble, selection: str | None, work: Work) -> Angles:
     """In degrees. What had to be left out is added to the ensemble's notes."""
     found, notes = find_torsions(
-        ensemble.molecule, ensemble.select(selection) if selection else None
+        ensemble.bonded_molecule, ensemble.select(selection) if selection else None
     )
     if not found:
         raise InputError(
