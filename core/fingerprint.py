@@ -8,7 +8,15 @@ from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^ *from (core[\w.]*) import", re.MULTILINE)
-_READING_LIBRARIES = ["gemmi", "mdanalysis", "numpy", "pyarrow", "python-calamine", "scipy"]
+_READING_LIBRARIES = [
+    "gemmi",
+    "mdanalysis",
+    "numpy",
+    "pyarrow",
+    "pyfive",
+    "python-calamine",
+    "scipy",
+]
 
 
 @cache

@@ -23,8 +23,7 @@ _PIECE = 1 << 20
 _CRASHED = Problem.of(
     500,
     f"The worker died in each of {ATTEMPTS} attempts at this job. Most likely it ran out of "
-    "memory: "
-    "try a larger `stride` or a smaller `selection`. A damaged trajectory can do this too.",
+    "memory: try a larger `stride` or a smaller `selection`.",
 )
 
 

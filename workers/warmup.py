@@ -12,6 +12,7 @@ import numpy as np
 from numba.core.event import Listener, install_listener
 
 from core.entropy.fitting import fit
+from core.readers.structures import xtc
 from core.readers.upload import Upload
 from core.work import SERIAL
 from workers.kinds import KINDS
@@ -63,6 +64,7 @@ def _steps(lane: Lane) -> tuple[Steps, Steps]:
     estimator = "the entropy estimator", partial(entropy, angles, period=360)
     rest: Steps = [
         ("torsions", partial(entropy, structures)),
+        ("the XTC decoder", xtc.prepare),
         ("clustering", partial(cluster, matrix)),
         ("clustering in 32 bits", partial(cluster, matrix.astype("f4"))),
         ("the search for symmetric torsions", partial(entropy, angles, period=[360, 180])),

@@ -56,7 +56,7 @@ def _table(result: ClusterResult, partition: Partition) -> Table:
         *["Rank"] * ranked,
         f"Diameter{unit}",
         f"Mean distance{unit}",
-        "Medoid",
+        "Medoid" if named else "Medoid's frame",
     ]
     columns += [f"To reference{unit}", "Range"] * bool(result.reference)
     columns += [label for name in result.scores for label in (name, "Range")]
@@ -270,11 +270,8 @@ def show_clusters(result: ClusterResult, chosen: int | None) -> Display:
         for label, value in (("Atoms", result.input.selection), ("Reference", result.reference))
         if value
     ]
-    fitted = (
-        result.input.content == "structures"
-        if result.options["fit"] is None
-        else result.options["fit"]
-    )
+    fitted = result.options["fit"] if result.fit is None else result.fit
+    fitted = result.input.content == "structures" if fitted is None else fitted
     measure = {
         "matrix": "their pairwise distances",
         "poses": "symmetry-corrected RMSD of heavy atoms",

@@ -50,9 +50,13 @@ def show(kind: str, result: Result, partition: int | None = None) -> Display:
     display, reading = _DISPLAYS[kind](result, partition), result.input
     display.notes = [note for note in result.notes if note != display.verdict]
     display.methods += _frames_used(result.options)
-    ignored = (
-        f" Not used: {', '.join(reading.ignored_columns[:20])}." if reading.ignored_columns else ""
-    )
+    unused = [
+        name
+        if reading.roles.get(name, "other") in ("other", "unknown", name)
+        else f"{name} ({reading.roles[name]})"
+        for name in reading.ignored_columns[:20]
+    ]
+    ignored = f" Not used: {', '.join(unused)}." if unused else ""
     shape = " × ".join(f"{size:,}" for size in reading.shape)
     display.notes.insert(
         0,

@@ -5,7 +5,6 @@ import { el, prose } from "./display.js";
 import { alert, size } from "./widgets.js";
 
 const ROLES = { file: "Input", other: "Second state", other_topology: "Second topology", topology: "Topology", reference: "Reference", scores: "Scores", labels: "State labels" };
-const TRAJECTORIES = ["xtc", "trr", "dcd", "netcdf"];
 const MOST_TICKS = 200;
 
 export class InputFile {
@@ -22,7 +21,7 @@ export class InputFile {
 
   get reading() { return this.dataset?.reading; }
   get isTable() { return ["torsions", "table"].includes(this.reading?.content); }
-  get isTrajectory() { return TRAJECTORIES.includes(this.reading?.format); }
+  get isTrajectory() { return this.reading?.notes.some((note) => note.startsWith("A job needs a `topology`")) ?? false; }
 
   /** Upload a file, then wait until a worker has read it. */
   async send(file, changed) {

@@ -114,7 +114,7 @@ export async function formView(view, info) {
   const drop = el("div", { class: "drop", ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
     el("p", {}, "Drop angle tables, RMSD matrices, trajectories or docking poses here"),
     el("button", { type: "button", onclick: () => picker.click() }, "Choose files"),
-    el("p", { class: "muted small" }, `As your tools write them, gzipped or not, up to ${size(info.limits.max_upload_size)} each`),
+    el("p", { class: "muted small" }, `As your tools write them, compressed or not, up to ${size(info.limits.max_upload_size)} each`),
     picker);
   const run = action("Run", async () => { await adding; await submit(current()); }, { class: "primary" });
   const { buttons, shown } = copiers(() => describe(current()));

@@ -98,6 +98,8 @@ def _show(job: Job[Any], as_json: bool, output: Path | None) -> None:
         return
     result = job.result()
     print(result.summary())
+    if result.options.get("begin") or result.options.get("end"):
+        print(f"Frames used of each run: {', '.join(map(str, result.input['runs']))}.")
     for table in result.tables():
         _print_table(table)
     print("", *(f"Note: {_plain(note)}" for note in result.notes), sep="\n")

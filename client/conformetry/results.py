@@ -161,9 +161,11 @@ class EntropyResult(Result, Estimate):
             share.model_dump(exclude=None if self.coupling else {"coupling"})
             for share in self.residues
         ]
-        return [Table("Entropy in R", shares)] + (
-            [Table("States", self.states["states"])] if self.states else []
-        )
+        tables = [Table("Entropy in R", shares)]
+        if self.states:
+            split = {name: self.states[name] for name in ("within", "mixing", "total")}
+            tables += [Table("States", self.states["states"]), Table("Split by state", [split])]
+        return tables
 
 
 class RigidResult(Result, Estimate):
@@ -240,6 +242,7 @@ class Cluster(_Model):
     diameter: float | None
     mean_distance: float | None
     medoid: int
+    medoid_frame: int
     medoid_label: str | None
     members: list[int] | None
     reference: Spread | None
@@ -309,6 +312,8 @@ class ClusterResult(Result):
         row = {"d_max": partition.d_max} | cluster.model_dump(
             include={"id", "size", "diameter", "mean_distance", "medoid"}
         )
+        if getattr(self, "frames", None):
+            row["medoid_frame"] = cluster.medoid_frame
         row |= {"reference": cluster.reference.mean} if cluster.reference else {}
         for name in self.scores:
             row[f"mean {name}"] = cluster.scores[name].mean if name in cluster.scores else None

@@ -10,9 +10,9 @@ from core.model.molecule import Molecule
 
 
 def usual_atoms(molecule: Molecule) -> tuple[Indices, str]:
-    """C-alpha atoms, and C1' in nucleic acids; or heavy atoms if those are too few. With a name."""
+    """C-alpha and C1' atoms or backbone beads; or heavy atoms if those are too few. With a name."""
     solute = molecule.solute if molecule.solute.any() else np.ones(len(molecule), bool)
-    trace = np.flatnonzero(np.isin(molecule.names, ["CA", "C1'", "C1*"]) & solute)
+    trace = np.flatnonzero(np.isin(molecule.names, ["CA", "C1'", "C1*", "BB", "BB1"]) & solute)
     if molecule.polymer.any() and len(trace) >= 3:
         return trace, "name " + " ".join(np.unique(molecule.names[trace]))
     return np.flatnonzero(solute & molecule.heavy), "heavy atoms"

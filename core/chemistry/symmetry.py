@@ -4,6 +4,8 @@ Only elements and connections count, not bond orders or charges, which docking p
 freely. So the oxygens of a carboxylate are equivalent.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import gemmi
@@ -27,18 +29,31 @@ def _graph(molecule: Molecule) -> Any:
     """The heavy atoms and their bonds, as RDKit takes them."""
     graph, heavy = Chem.RWMol(), np.flatnonzero(molecule.heavy)
     for symbol in molecule.symbols[heavy].tolist():
-        graph.AddAtom(Chem.Atom(gemmi.Element(symbol).atomic_number or 118))
+        atom = Chem.Atom(gemmi.Element(symbol).atomic_number or 118)
+        atom.SetNoImplicit(True)
+        graph.AddAtom(atom)
     bonds = np.sort(np.searchsorted(heavy, _heavy_bonds(molecule)))
     for first, second in set(map(tuple, bonds.tolist())):
         graph.AddBond(first, second, Chem.BondType.SINGLE)
+    # Only atoms of one class can match. Without that hint, a search can take exponential time.
+    graph.UpdatePropertyCache(strict=False)
+    Chem.FastFindRings(graph)
+    for place, rank in enumerate(Chem.CanonicalRankAtoms(graph, breakTies=False)):
+        graph.GetAtomWithIdx(place).SetIsotope(rank + 1)
     return graph
 
 
 class Ligand:
-    """The molecule of a first pose."""
+    """The molecule that some poses share."""
 
-    def __init__(self, molecule: Molecule, positions: Positions) -> None:
-        self.molecule = with_all_bonds(molecule, positions)
+    def __init__(self, poses: Sequence[tuple[Molecule, Positions]]) -> None:
+        """Bonds that the file does not state are those that most of these poses show."""
+        alike = [each for each in poses if np.array_equal(each[0].symbols, poses[0][0].symbols)]
+        bonded = [(with_all_bonds(*each), each[1]) for each in alike]
+        counts = Counter(len(molecule.bonds) for molecule, _ in bonded)
+        usual = min(counts, key=lambda size: (-counts[size], size))
+        self.molecule, positions = next(each for each in bonded if len(each[0].bonds) == usual)
+        self.positions = positions
         self.heavy = np.flatnonzero(self.molecule.heavy)
         self._graph, self._bonds = _graph(self.molecule), _heavy_bonds(self.molecule)
         self._lengths = self._bond_lengths(positions)
@@ -48,8 +63,8 @@ class Ligand:
         return np.asarray(np.linalg.norm(np.subtract(*positions[self._bonds.T]), axis=1))
 
     def arrange(self, molecule: Molecule, positions: Positions) -> Positions | None:
-        """A pose's heavy atoms in the first one's order, or None if it is another molecule."""
-        # A clash in a pose is no bond, so it is enough that the first one's bonds are there.
+        """A pose's heavy atoms in the ligand's order, or None if it is another molecule."""
+        # A clash in a pose is no bond, so it is enough that the ligand's bonds are there.
         if (
             not molecule.all_bonds
             and np.array_equal(molecule.symbols, self.molecule.symbols)
@@ -71,10 +86,13 @@ class Ligand:
 
     def symmetries(self, kept: Indices) -> Indices:
         """The ways in which some heavy atoms can change places and leave the molecule the same."""
+        # Atoms without bonds are beads or ions, which their place in the file tells apart.
+        graph = Chem.RWMol(self._graph)
+        for atom in graph.GetAtoms():
+            if not atom.GetDegree():
+                atom.SetIsotope(len(self.heavy) + 1 + atom.GetIdx())
         found = np.array(
-            self._graph.GetSubstructMatches(
-                self._graph, uniquify=False, maxMatches=MAX_SYMMETRIES + 1
-            )
+            graph.GetSubstructMatches(graph, uniquify=False, maxMatches=MAX_SYMMETRIES + 1)
         )
         if len(found) > MAX_SYMMETRIES:
             raise LimitError(

@@ -1,6 +1,5 @@
 """Clustering a subject, and saying what came of it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from math import isfinite
@@ -8,6 +7,7 @@ from math import isfinite
 import numpy as np
 from numpy.typing import ArrayLike
 
+from core.clustering.coordinates import EXACT
 from core.clustering.methods import check_memory, partition_all
 from core.clustering.options import ClusterPlan
 from core.clustering.overview import survey, usual_sweep
@@ -18,19 +18,19 @@ from core.errors import InputError, listing
 from core.model.coordinates import Coordinates
 from core.model.frames import Frames
 from core.model.names import find
+from core.model.scores import default_ranking
 from core.model.units import shift_decimal
 from core.work import Work
 
 _LISTED = 2_000_000
 """Above so many labels in all, clusters do not list their members as well."""
-_LOWER_IS_BETTER = re.compile(r"(?i)^(minimized)?affinity$|binding_energy|docking_score|grid_score")
 _SYMBOLS = {"angstrom": " Å", "degrees": "°", None: ""}
 
 
 def _weights(subject: Subject, wanted: dict[str, float] | None) -> dict[str, float]:
     names = list(subject.scores)
     if not wanted:
-        return dict.fromkeys([name for name in names if _LOWER_IS_BETTER.search(name)][:1], 1.0)
+        return default_ranking(names)
     weights = {}
     for name, weight in wanted.items():
         if (place := find(names, name)) is None:
@@ -111,8 +111,8 @@ def report(
         notes.append(f"{trimmed} structures with outlying scores do not count in the ranking.")
     if any(each.sampled for partition in partitions for each in partition.clusters):
         notes.append(
-            "In clusters marked `sampled`, the mean distance and medoid come from a sample. "
-            "Diameters are exact."
+            f"In clusters of more than {EXACT:,} structures, the mean distance and medoid come "
+            "from a sample. Diameters are exact."
         )
     if subject.cap is not None and plan.method in ("average", "gromos"):
         notes.append(
@@ -122,6 +122,7 @@ def report(
         n_structures=n,
         unit=subject.unit,
         method=plan.method,
+        fit=subject.atoms.measure.fit if subject.atoms else None,
         partitions=partitions,
         counts=[Count(d_max=each.d_max, n_clusters=each.n_clusters) for each in partitions],
         histogram=histogram,
@@ -140,6 +141,7 @@ def report(
 def _origins(frames: Frames) -> Origins:
     return Origins.model_construct(
         run_starts=frames.run_starts.tolist(),
+        files=list(frames.files),
         file_starts=frames.file_starts.tolist(),
         times=None if frames.times is None else _nullable(frames.times),
     )

@@ -76,6 +76,7 @@ class Origins(BaseModel):
     """Where the structures come from. Frames are numbered as if their files were joined."""
 
     run_starts: list[int] = Field(description="The frame at which each run starts.")
+    files: list[str]
     file_starts: list[int] = Field(description="The frame at which each file starts.")
     times: list[float | None] | None = Field(description="Each structure's, in ps, where known.")
 
@@ -86,6 +87,7 @@ class Clustering(Report):
     n_structures: int
     unit: Unit | None
     method: Method
+    fit: bool | None = Field(None, description="For coordinates: whether pairs were superposed.")
     partitions: list[Partition]
     counts: list[Count]
     histogram: Histogram
@@ -108,4 +110,4 @@ class Clustering(Report):
             return None
         numbers = np.array(self.frames or range(self.n_structures))
         runs, files = np.array(self.origins.run_starts), np.array(self.origins.file_starts)
-        return Frames(numbers, runs, files, [""] * len(files), total=int(numbers[-1]) + 1)
+        return Frames(numbers, runs, files, self.origins.files, int(numbers[-1]) + 1)

@@ -156,4 +156,9 @@ def by_state(
     ]
     combined = None if within is None else within + mixing
     report = States(states=states, within=within, mixing=mixing, total=combined)
-    return report, notes if len(known) < len(states) else []
+    notes = notes if len(known) < len(states) else []
+    if counts.sum() < len(labels):
+        notes.append(
+            f"The states rest on the {counts.sum():,} of {len(labels):,} frames that have a label."
+        )
+    return report, notes

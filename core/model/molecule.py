@@ -111,6 +111,12 @@ class Molecule:
         """Which atoms are not hydrogen."""
         return np.asarray((self.symbols != "H") & (self.symbols != "D"))
 
+    @cached_property
+    def n_hydrogens(self) -> Indices:
+        """How many each atom is bonded to."""
+        partners = self.bonds[~self.heavy[self.bonds[:, ::-1]]]
+        return np.bincount(partners, minlength=len(self))
+
     def labels(self, residues: list[int]) -> list[str]:
         """Names such as GLU4 for some residues, with the chain if they are in several."""
         firsts = self.starts[residues]

@@ -19,7 +19,8 @@ _OTHER = re.compile(
     r"(?:f[ast]|[vre]|x0|w)_.*|d(?:_\d.*)?|e|.*(?<![a-z])(?:id|model|cluster|state|label|name|run|replica|"
     r"chain|res(?:id|idue|num|name)?|ene|energy|pot|potential|bias|work|force|weights?|avg|average|mean|"
     r"std|sd|err|error|rmsd|rg|dist|distance|temp|temperature|volume|pressure|score|date|sin|cos|"
-    r"notes?|comments?)(?![a-z]).*"
+    r"notes?|comments?|prob|probability|counts?|freq|frequency|density|hist|pmf|fes|rog|rmsf|sasa|"
+    r"length)(?![a-z]).*|(?:dis|ang|vol|surf|pucker|nat|hb)_\d{5}.*"
 )
 _UNIT = re.compile(r"[\s_/]*[\[(]?(?<![a-z])(deg(?:rees?)?|°|rad(?:ians?)?)[\])]?$")
 _CARRIED = [
@@ -97,3 +98,12 @@ def find(names: Sequence[str], wanted: str) -> int | None:
         return names.index(wanted)
     alike = [j for j, name in enumerate(names) if plain(name) == plain(wanted)]
     return alike[0] if len(alike) == 1 else None
+
+
+def find_all(names: Sequence[str], wanted: str) -> list[int]:
+    """The place of a column by its name or its index, or those of all of a kind, such as phi."""
+    if (place := find(names, wanted)) is not None:
+        return [place]
+    if wanted.isdecimal():
+        return [int(wanted)] if len(wanted) < 10 and int(wanted) < len(names) else []
+    return [j for j, name in enumerate(names) if name and torsion_kind(name) == plain(wanted)]

@@ -29,11 +29,15 @@ _STANDARD = {
     for terminus in ("", "N", "C")
 }
 AMINO_ACIDS = frozenset(_AMINO_VARIANTS)
+PROTONATED = frozenset({"ASH", "ASPH", "ASPP", "GLH", "GLUH", "GLUP"})
+"""Acids with a proton on one oxygen."""
 NUCLEOTIDES = frozenset(
     {sugar + base + end for sugar in ("", "D", "R") for base in "ACGTU" for end in ("", *"35N")}
     | {"ADE", "CYT", "GUA", "THY", "URA"}
 )
-_WATER = "HOH WAT SOL H2O DOD TIP TIP3 TIP4 TIP5 TP3 T3P T4P T5P SPC SPCE OPC HO4 HO5 W"
+_WATER = (
+    "HOH WAT SOL H2O DOD TIP TIP3 TIP4 TIP5 TP3 T3P T4P T5P SPC SPCE OPC HO4 HO5 W WF PW SW TW WT4"
+)
 _IONS = "NA NA+ SOD K K+ POT CL CL- CLA MG MG2 CA CAL ZN ZN2 LI LIT CS CES ION"
 SOLVENT = frozenset(_WATER.split() + _IONS.split())
 

@@ -138,5 +138,7 @@ def _extents(frames: Frames, runs: list[int]) -> str:
             times = frames.times[stops[run] - length : stops[run]]
             if not np.isnan(times).any():
                 text += f" from {times.min():.10g} to {times.max():.10g} ps"
+                if length > 1:
+                    text += f", {np.median(np.diff(times)):.6g} ps apart"
         described.append(text)
     return listing(described)

@@ -11,7 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from core.readers.text import blocks
-from core.readers.upload import Upload, extract
+from core.readers.upload import ZIP_ERRORS, Upload, extract
 from core.work import Work
 
 
@@ -49,11 +49,15 @@ def npz_members(upload: Upload, work: Work) -> list[Upload]:
             work.limits.check("max_decompressed_size", size, f"{upload.name} has")
             return [
                 extract(
-                    upload, f"{upload.name}/{member.filename}", partial(archive.open, member), work
+                    upload,
+                    f"{upload.name}/{member.filename}",
+                    partial(archive.open, member),
+                    work,
+                    member=member.filename,
                 )
                 for member in members
             ]
-    except (zipfile.BadZipFile, EOFError, NotImplementedError, RuntimeError) as error:
+    except ZIP_ERRORS as error:
         raise upload.error("the .npz file is damaged or cut off.") from error
 
 

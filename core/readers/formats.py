@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from math import isqrt
 
+from core.readers.foreign import OWN_EXTENSIONS, is_foreign, library_format
 from core.readers.text import opening
 from core.readers.upload import Upload
 
@@ -36,6 +37,27 @@ def _is_binary(text: str) -> bool:
     return bool(re.search(r"[\0-\x08\x0e-\x19]", text[:4096].rstrip("\0") or "\0"))
 
 
+def _is_xyz(upload: Upload, text: str) -> bool:
+    """A count, a comment and atoms. Only its name vouches for atomic numbers or more columns."""
+    position = r"(?:[ \t]+[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?){3}"
+    if upload.suffix in ("xyz", "extxyz") or "Properties=" in text[:1000]:
+        return bool(re.match(rf"\s*\d+[ \t]*\n.*\n[ \t]*\S+{position}", text))
+    return bool(
+        re.match(rf"\s*\d+[ \t]*\n.*\n(?:[ \t]*[A-Za-z]\S{{0,3}}{position}[ \t]*\n){{3}}", text)
+    )
+
+
+def could_be_mdcrd(upload: Upload) -> bool:
+    """A title, and then numbers in Amber's columns. A table can look the same."""
+    return bool(re.match(r".*\n(?:H?REMD.*\n)?(?:[ \d-]{4}\.\d{3}){6,10} *\n", opening(upload)))
+
+
+def _is_mdcrd(upload: Upload, text: str) -> bool:
+    is_named = upload.suffix in ("mdcrd", "crd", "trj", "crdbox", "x")
+    is_titled = text.startswith(("Cpptraj Generated trajectory", "default_name"))
+    return (is_named or is_titled) and could_be_mdcrd(upload)
+
+
 _ATOM = r"^(?:ATOM  |HETATM)[ \d*A-Za-z]{5} .{18}[ \d.-]{24}"
 _SIGNATURES: dict[str, _Test] = {
     "npy": _starts(b"\x93NUMPY"),
@@ -46,6 +68,7 @@ _SIGNATURES: dict[str, _Test] = {
         upload.head[:3] == b"CDF" and b"CPPTRAJ_CMATRIX" in upload.head
     ),
     "netcdf": _starts(b"CDF\x01", b"CDF\x02"),
+    "hdf5": _starts(b"\x89HDF"),
     "xtc": _starts((1995).to_bytes(4), (2023).to_bytes(4)),
     "trr": _starts((1993).to_bytes(4)),
     "dcd": lambda upload, _: b"CORD" in (upload.head[4:8], upload.head[8:12]),
@@ -57,12 +80,19 @@ _TESTS: dict[str, _Test] = {
     "prmtop": _has(r"^%FLAG "),
     "psf": _has(r"\A\s*PSF\b"),
     "mol2": _has(r"^@<TRIPOS>"),
-    "sdf": _has(r"V[23]000\s*$|^M  END"),
-    "dlg": _has(r"^DOCKED: |^DPF> |^INPUT-LIGAND-PDBQT|AutoDock(?:-GPU)? (?:version|4)"),
+    "sdf": _has(r"^[ \d]{6}.*V[23]000\s*$|^M  END"),
+    "dlg": _has(r"^DOCKED: |^DPF> |^INPUT-LIGAND-PDBQT|\A\s*AutoDock-GPU version"),
     "pdbqt": _has(r"^(?:ROOT|REMARK VINA RESULT.*)\s*$"),
     "mmcif": _has(r"\A(?:\s|#.*\n)*data_\S*\s+(?:#|_|loop_)"),
+    "pqr": lambda upload, text: upload.suffix == "pqr" and not _is_binary(text),
     "pdb": _has(_ATOM + r"|^(?:HEADER    |CRYST1 |REMARK   \d|SEQRES )"),
     "gro": _has(r"\A.*\n *\d+ *\n[ \d]{4}\d[ \w+-]{5}.{5}[ \d]{4}\d(?: *-?\d+\.\d+){3}"),
+    "xyz": _is_xyz,
+    "mdcrd": _is_mdcrd,
+    "gromacs-top": _has(r'^ *\[ *(?:moleculetype|molecules) *\]|^#include +"\S+\.itp"'),
+    "mdanalysis": lambda upload, text: (
+        library_format(upload) if _is_binary(text) else is_foreign(upload)
+    ),
     "gromacs-bin": _is_raw_square,
     "binary": lambda _, text: _is_binary(text),
     "json": _has(r"\A\s*\[\s*(?:[\[\]\d-]|null|NaN|Infinity)"),
@@ -73,13 +103,15 @@ _TESTS: dict[str, _Test] = {
     "cpptraj": _has(r"\A\s*#(?:Frame|F1 +F2)\b|^splot \"-\""),
     "text": lambda *_: True,
 }
-FORMATS = [name for name in _SIGNATURES | _TESTS if name != "binary"]
+FORMATS = [name for name in _SIGNATURES | _TESTS if name not in ("binary", "gromacs-top")]
 
 MATRIX_FORMATS = {"cpptraj-cmatrix", "cpptraj-netcdf", "gromacs-xpm", "gromacs-bin"}
 POSE_FORMATS = {"sdf", "mol2", "pdbqt", "dlg"}
-TRAJECTORY_FORMATS = {"xtc", "trr", "dcd", "netcdf"}
-"""These have frames, but do not name their atoms."""
-STRUCTURE_FORMATS = {"pdb", "mmcif", "gro", "tpr", "prmtop", "psf", *TRAJECTORY_FORMATS}
+STRUCTURE_FORMATS = {
+    *("pdb", "mmcif", "gro", "xyz", "pqr", "hdf5", "mdanalysis"),
+    *("xtc", "trr", "dcd", "netcdf", "mdcrd"),
+    *("tpr", "prmtop", "psf"),
+}
 
 
 @lru_cache(64)
@@ -91,6 +123,15 @@ def identify(upload: Upload) -> str:
     # Every test looks at or near some word, so a long tail of numbers need not be searched.
     text = text[: len(text.rstrip("0123456789+-.,;eE \t\n")) + 4096]
     name = next(name for name, test in _TESTS.items() if test(upload, text))
+    if name == "gromacs-top":
+        raise upload.error(
+            "a GROMACS .top or .itp file includes others that are not here. Give the run's .tpr "
+            "file as `topology`, or a .gro or .pdb file of the same atoms."
+        )
+    if name in ("binary", "gromacs-bin") and upload.suffix in OWN_EXTENSIONS:
+        raise upload.error(
+            f"it does not start as a .{upload.suffix} file does, so it is damaged there."
+        )
     if name == "binary":
         raise upload.error(
             "this binary file is in no format that can be read here, or it is cut off. "

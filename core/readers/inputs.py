@@ -7,29 +7,36 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from core.chemistry.bonds import with_all_bonds
+from core.chemistry.folding import fold_tyrosines
+from core.chemistry.torsions import is_capped
 from core.errors import InputError, listing
 from core.model.angles import Angles
 from core.model.arrays import Indices
 from core.model.coordinates import Coordinates
 from core.model.distances import Distances
-from core.model.names import find
-from core.model.residues import is_polymer
+from core.model.names import find_all
 from core.model.window import Window
 from core.readers.angles.read import read_tables_of_angles
-from core.readers.angles.units import per_column
-from core.readers.formats import POSE_FORMATS, STRUCTURE_FORMATS, identify
+from core.readers.angles.units import check_periods, per_column
+from core.readers.formats import POSE_FORMATS, STRUCTURE_FORMATS, could_be_mdcrd, identify
 from core.readers.matrices.read import read_matrix
 from core.readers.options import AngleOptions, FrameOptions, SubjectOptions, TableOptions
+from core.readers.poses.pose import MOST_ATOMS
 from core.readers.reading import Reading, used_runs
 from core.readers.structures.ensemble import Ensemble
-from core.readers.structures.pdb import atom_records, models
-from core.readers.structures.records import field as record_field
+from core.readers.structures.pdb import atom_records, models, to_molecule
+from core.readers.structures.records import coordinates
 from core.readers.structures.torsions import read_torsions
+from core.readers.text import opening
 from core.readers.upload import Upload
 from core.work import SERIAL, Work
 
 if TYPE_CHECKING:
     from core.readers.poses.read import Poses
+
+_SMALL = 300
+"""Atoms."""
 
 Family = Literal["tables", "structures", "poses"]
 
@@ -48,24 +55,34 @@ class Input[Data]:
 
 
 def family(uploads: Sequence[Upload], topology: Upload | None = None) -> Family:
-    """A PDB file of a single small molecule holds poses."""
+    """A PDB or XYZ file of a single small molecule holds poses."""
     names = set(map(identify, uploads))
-    if names <= POSE_FORMATS | {"pdb"} and (
-        names != {"pdb"} or (not topology and _is_ligand(uploads[0]))
+    if names <= POSE_FORMATS | {"pdb", "xyz"} and (
+        names & POSE_FORMATS or (not topology and _is_small_molecule(uploads[0]))
     ):
         return "poses"
-    if names & STRUCTURE_FORMATS:
+    if names & STRUCTURE_FORMATS or (topology and all(map(could_be_mdcrd, uploads))):
         return "structures"
     if topology:
         raise InputError(f"`topology` goes with a trajectory, and {uploads[0].name} is not one.")
     return "tables"
 
 
-def _is_ligand(upload: Upload) -> bool:
+def _is_small_molecule(upload: Upload) -> bool:
+    """Not a peptide, even one whose caps are part of its only residue, and not made of beads."""
+    if identify(upload) == "xyz":
+        return int(opening(upload).split(maxsplit=1)[0]) < _SMALL
     records = atom_records(next((model.text for model in models(upload)), ""))
-    residues = set(record_field(records, 17, 27).tolist())
-    polymer = any(map(is_polymer, set(record_field(records, 17, 21).tolist())))
-    return len(residues) == 1 or (0 < len(records) < 300 and not polymer)
+    if not 0 < len(records) <= MOST_ATOMS:
+        return False
+    molecule = to_molecule(records)
+    if len(molecule.starts) == 1:
+        if is_capped(molecule):
+            return False
+    elif len(molecule) >= _SMALL or molecule.polymer.any():
+        return False
+    bonds = with_all_bonds(molecule, coordinates(upload, records)).bonds
+    return 2 * len(bonds) >= len(molecule) - 1
 
 
 def within[Data: (Angles, Distances)](data: Data, reading: Reading, window: Window) -> Input[Data]:
@@ -84,20 +101,24 @@ def read_angles(
     wanted, kind = AngleOptions(**options), family(uploads, topology)
     if kind == "poses":
         raise uploads[0].error(
-            "it holds docking poses, which have no torsions here. Cluster them instead."
+            "it holds poses or conformers, which have no torsions here. Cluster them instead."
         )
     if kind == "tables":
         if wanted.selection:
             raise InputError("`selection` chooses atoms, and a table has none. Use `columns`.")
-        return within(*read_tables_of_angles(uploads, wanted, work), wanted)
+        table = within(*read_tables_of_angles(uploads, wanted, work), wanted)
+        return replace(table, data=fold_tyrosines(table.data))
 
     ensemble = Ensemble(uploads, topology, wanted, work)
     angles = every = read_torsions(ensemble, wanted.selection, work)
+    if not wanted.periods:
+        angles = every = fold_tyrosines(every)
     if wanted.columns:
         angles = every.columns([j for name in wanted.columns for j in _places(every.names, name)])
     angles = angles.in_unit(wanted.unit)
     if wanted.periods:
-        angles = replace(angles, periods=per_column(wanted.periods, angles.names))
+        check_periods(wanted.periods, wanted.unit or "degrees")
+        angles = fold_tyrosines(replace(angles, periods=per_column(wanted.periods, angles.names)))
     reading = ensemble.reading("torsions", angles.values.shape, wanted.selection)
     reading.unit, reading.columns = angles.unit, angles.names
     used = set(angles.names)
@@ -107,11 +128,7 @@ def read_angles(
 
 def _places(names: list[str], wanted: str) -> list[int]:
     """A torsion by name or index, or all of one kind, such as phi."""
-    if (place := find(names, wanted)) is not None:
-        return [place]
-    if wanted.isdecimal() and int(wanted) < len(names):
-        return [int(wanted)]
-    if places := [j for j, name in enumerate(names) if name.endswith(f":{wanted.lower()}")]:
+    if places := find_all(names, wanted):
         return places
     raise InputError(f"there is no torsion '{wanted}'. The torsions are {listing(names)}.")
 
@@ -130,9 +147,9 @@ def read_coordinates(
         return Input(poses.coordinates, poses.reading, poses=poses, scores=poses.scores)
     ensemble = Ensemble(uploads, topology, wanted, work)
     atoms, described = ensemble.compared_atoms(wanted.selection)
-    coordinates = ensemble.coordinates(atoms, work)
-    reading = ensemble.reading("structures", coordinates.positions.shape, described)
-    return Input(coordinates, reading, ensemble, atoms)
+    data = ensemble.coordinates(atoms, work)
+    reading = ensemble.reading("structures", data.positions.shape, described)
+    return Input(data, reading, ensemble, atoms)
 
 
 def read_subject(
@@ -158,7 +175,9 @@ def read_subject(
     if wanted.selection:
         raise InputError("`selection` needs structures, and a matrix has none. Leave it out.")
     unit = wanted.unit if wanted.unit == "angstrom" or wanted.unit == "nm" else None
-    return within(*read_matrix(uploads[0], work, unit=unit, order=wanted.order), wanted)
+    return within(
+        *read_matrix(uploads[0], work, unit=unit, order=wanted.order, heading=wanted), wanted
+    )
 
 
 def read_reference(

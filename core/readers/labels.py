@@ -1,12 +1,16 @@
 """Tables with each frame's state, such as a clustering's `labels.csv`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.errors import listing
 from core.model.arrays import Indices
 from core.model.frames import Frames
 from core.model.names import is_counter, plain
+from core.readers.joining import join_rows
 from core.readers.scores import read_columns
+from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
 
@@ -32,13 +36,21 @@ def read_labels(
         raise upload.error(f"the labels in column {table.name(choices[0])} are not whole numbers.")
     states = [table.text(row, choices[0]) for row in firsts.tolist()]
     if names[:2] == ["structure", "frame"]:
-        return _by_frame(upload, labels, table.values[:, 1], frames), states
-    if len(labels) not in (len(frames), frames.total):
-        raise upload.error(
-            f"it has {len(labels):,} labels, but the files have {frames.total:,} frames, of which "
-            f"{len(frames):,} are used. They must be of the same frames."
-        )
-    return labels if len(labels) == len(frames) else labels[frames.numbers], states
+        return _by_frame(upload, labels, _labelled_frames(table, names, frames), frames), states
+    return labels[join_rows(table, replace(frames, labels=None))[0]], states
+
+
+def _labelled_frames(table: Table, names: list[str], frames: Frames) -> np.ndarray:
+    """Each row's frame. If the clustering had the same files, their order does not matter."""
+    if "file" in names and "frame_in_file" in names and len(set(frames.files)) == len(frames.files):
+        cells = np.ascontiguousarray(table.values[:, names.index("file")]).view(np.int64)
+        _, firsts, places = np.unique(cells, return_index=True, return_inverse=True)
+        theirs = [table.text(row, names.index("file")).lstrip("'") for row in firsts.tolist()]
+        starts = dict(zip(frames.files, frames.file_starts.tolist(), strict=True))
+        if set(theirs) <= set(starts):
+            offsets = np.array([starts[name] for name in theirs])[places]
+            return np.asarray(offsets + table.values[:, names.index("frame_in_file")])
+    return table.values[:, 1]
 
 
 def _by_frame(upload: Upload, labels: Indices, labelled: np.ndarray, frames: Frames) -> Indices:

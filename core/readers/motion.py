@@ -10,7 +10,7 @@ from core.model.coordinates import Body
 from core.model.motion import Motion
 from core.model.window import Window
 from core.readers.inputs import Input, family, read_angles
-from core.readers.options import BodyOptions
+from core.readers.options import BodyOptions, Heading
 from core.readers.structures.ensemble import Ensemble
 from core.readers.upload import Upload
 from core.work import SERIAL, Work
@@ -43,7 +43,13 @@ def read_body(
 def _from_tables(uploads: Sequence[Upload], wanted: BodyOptions, work: Work) -> Input[Motion]:
     """A position, a quaternion, or both in either order."""
     table = read_angles(
-        uploads, None, work, **wanted.those_of(Window), columns=wanted.columns, period="none"
+        uploads,
+        None,
+        work,
+        **wanted.those_of(Window),
+        **wanted.those_of(Heading),
+        columns=wanted.columns,
+        period="none",
     )
     values = np.asarray(table.data.values, np.float64)
     if values.shape[1] not in (3, 4, 7):

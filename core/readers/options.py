@@ -1,13 +1,13 @@
 """The options that say how to read files."""
 
 from math import inf
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from core.model.units import AngleUnit, LengthUnit
 from core.model.window import Window
-from core.options import Names, Periods, Word
+from core.options import Names, Options, Periods, Word
 
 Order = Literal["scipy", "rdkit"]
 Combine = Literal["auto", "columns", "runs"]
@@ -21,10 +21,27 @@ class FrameOptions(Window):
     )
 
 
-class TableOptions(FrameOptions):
+def _none_is_false(value: Any) -> Any:
+    return False if isinstance(value, str) and value.strip().lower() == "none" else value
+
+
+class Heading(Options):
+    """What stands above a table's numbers, for files that leave it open."""
+
+    header: Annotated[bool | None, BeforeValidator(_none_is_false)] = Field(
+        None, description="Whether a table's or a matrix's first row names its columns."
+    )
+    skip_rows: int | None = Field(
+        None, ge=0, le=10**9, description="Lines to ignore at the top of a table or a matrix."
+    )
+
+
+class TableOptions(Heading, FrameOptions):
     """How to read tables of angles."""
 
-    columns: Names | None = Field(None, description="The columns to use: names, or indices from 0.")
+    columns: Names | None = Field(
+        None, description="The columns to use: names, kinds such as `phi`, or indices from 0."
+    )
     period: Periods | None = Field(
         None, description="One, or one per column, in the input's unit; `none` for Euclidean data."
     )
@@ -46,7 +63,7 @@ class AngleOptions(TableOptions):
     )
 
 
-class BodyOptions(FrameOptions):
+class BodyOptions(Heading, FrameOptions):
     """How to read the motion of a rigid body."""
 
     body: str | None = Field(

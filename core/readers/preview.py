@@ -21,7 +21,7 @@ def preview(upload: Upload, work: Work) -> Reading:
             raise source.damage
         if not source.molecule:
             notes.append("A job needs a `topology` with this trajectory.")
-        if not source.frames:
+        if not source.frames and not source.given:
             notes.append("This is a topology, with no frames.")
         shape = [len(source.frames or ()), source.n_atoms, 3]
         return Reading(

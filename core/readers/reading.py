@@ -7,6 +7,11 @@ from pydantic import BaseModel, Field
 from core.model.frames import Frames
 from core.model.units import AngleUnit, LengthUnit
 
+Role = Literal[
+    "torsion", "value", "time", "index", "run", "residue", "label", "empty", "other", "unknown"
+]
+"""What a table's column is. A value is a measured coordinate that is not periodic."""
+
 
 class Reading(BaseModel):
     """How an input was read."""
@@ -19,6 +24,7 @@ class Reading(BaseModel):
     unit: AngleUnit | LengthUnit | None = Field(None, description="Of the numbers in the file.")
     columns: list[str] = Field([], description="The columns that are used.")
     ignored_columns: list[str] = []
+    roles: dict[str, Role] = Field({}, description="What each of a table's columns was taken for.")
     runs: list[int] = Field([], description="The frames that are used of each run.")
     selection: str | None = None
     scores: list[str] = Field([], description="The per-structure scores in the file.")

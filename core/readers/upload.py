@@ -1,16 +1,21 @@
 """A user's file, and the cache of what has been parsed from it."""
 
+import bz2
 import gzip
 import hashlib
+import lzma
 import mmap
 import os
+import re
 import shutil
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from pathlib import Path
 from typing import IO, Annotated, Any
@@ -24,6 +29,15 @@ from core.fingerprint import fingerprint_of_all
 from core.work import Work
 
 _HEAD = 1 << 16
+_COMPRESSIONS: dict[bytes, tuple[str, Callable[..., Any]]] = {
+    rb"\x1f\x8b": ("gz", gzip.open),
+    rb"BZh[1-9]1AY": ("bz2", bz2.open),
+    rb"\xfd7zXZ": ("xz", lzma.open),
+    rb"\(\xb5/\xfd": ("zst", zstd.open),
+}
+"""By their first bytes: the extension, and what opens them."""
+ZIP_ERRORS = (zipfile.BadZipFile, EOFError, RuntimeError, ValueError, zlib.error)
+"""What a damaged zip archive raises."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +167,7 @@ def remember[Entry: Parsed](
 
 
 def extract(
-    upload: Upload, name: str, source: Callable[[], IO[bytes] | gzip.GzipFile], work: Work
+    upload: Upload, name: str, source: Callable[[], IO[bytes]], work: Work, *, member: str | None
 ) -> Upload:
     """Write out a compressed stream, once, so that it can be mapped like any other file."""
 
@@ -164,19 +178,24 @@ def extract(
                 work.limits.check("max_decompressed_size", file.tell(), f"{upload.name} has over")
                 work.advance()
 
-    member = None if name == upload.name.removesuffix(".gz") else name
     folder = _entry(upload, ("extracted", member), fill)
     return replace(upload, path=folder / "content", name=name, cache=folder)
 
 
 def unpack(upload: Upload, work: Work) -> Upload:
-    """The file itself, or what it holds if it is gzipped."""
-    if upload.head.startswith(b"\x1f\x8b"):
-        try:
-            name = upload.name.removesuffix(".gz")
-            upload = extract(upload, name, lambda: gzip.GzipFile(upload.path), work)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise upload.error("the gzip data is damaged or cut off. Compress it again.") from error
+    """The file itself, or what it holds if it is compressed."""
+    for magic, (extension, opener) in _COMPRESSIONS.items():
+        if re.match(magic, upload.head):
+            try:
+                name = re.sub(rf"(?i)\.{extension}$", "", upload.name)
+                upload = extract(upload, name, partial(opener, upload.path), work, member=None)
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+                if getattr(error, "errno", None):
+                    raise
+                raise upload.error(
+                    f"the {extension} data is damaged or cut off. Compress it again."
+                ) from error
+            break
     if not upload.head:
         raise upload.error("the file is empty.")
     return upload

@@ -63,10 +63,14 @@ def _poses(chosen: list[tuple[Pose, str]]) -> tuple[str, str]:
             gap = "\n" if record.endswith("M  END") else "\n\n"
             tagged.append(f"{record}{gap}> <cluster>\n{title}\n\n$$$$\n")
         return "sdf", "".join(tagged)
-    texts = [
-        write_pdb(pose.molecule, np.arange(len(pose.molecule)), [(title, pose.positions)], first=n)
-        for n, (pose, title) in enumerate(chosen, 1)
-    ]
+    texts = []
+    for number, (pose, title) in enumerate(chosen, 1):
+        # Scores as smina writes them, which is how they are read again.
+        title += "".join(
+            f"\nREMARK {'_'.join(name.split())} {value:g}" for name, value in pose.scores.items()
+        )
+        atoms = np.arange(len(pose.molecule))
+        texts.append(write_pdb(pose.molecule, atoms, [(title, pose.positions)], first=number))
     return "pdb", "".join(texts)
 
 

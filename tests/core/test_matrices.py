@@ -59,9 +59,9 @@ def cpptraj_netcdf():
         return buffer.getvalue()
 
 
-def workbook():
+def workbook(**options):
     buffer = io.BytesIO()
-    pd.DataFrame(SQUARE, NAMES, NAMES).to_excel(buffer)
+    pd.DataFrame(SQUARE, NAMES, NAMES).to_excel(buffer, **options)
     return buffer.getvalue()
 
 
@@ -79,6 +79,10 @@ FILES = {
     "labelled european csv": "\ufeff"
     + pd.DataFrame(SQUARE, NAMES, NAMES).to_csv(sep=";", decimal=","),
     "labelled xlsx": workbook(),
+    "labelled xlsx from cell C3": workbook(startrow=2, startcol=2),
+    "labelled, with an empty column": pd.DataFrame(
+        np.insert(SQUARE, 4, np.nan, axis=1), NAMES, [*NAMES[:4], "", *NAMES[4:]]
+    ).to_csv(),
     "labelled edges": "a\tb\trmsd\n"
     + text(((NAMES[i], NAMES[j], SQUARE[i, j]) for i, j in PAIRS if i < j), "\t"),
     "phylip": f"{N}\n" + text([f"s{i}", *row[: i + 1]] for i, row in enumerate(SQUARE)),

@@ -33,10 +33,11 @@ def peptide(examples):
     return universe.load_new(frames, dimensions=BOX)
 
 
+WRITER_OPTIONS = {".pdb": {"multiframe": True}, ".h5md": {"lengthunit": "nm", "timeunit": "ps"}}
+
+
 def save(atoms, path):
-    with MDAnalysis.Writer(
-        str(path), len(atoms), **({"multiframe": True} if path.suffix == ".pdb" else {})
-    ) as writer:
+    with MDAnalysis.Writer(str(path), len(atoms), **WRITER_OPTIONS.get(path.suffix, {})) as writer:
         for _ in atoms.universe.trajectory:
             writer.write(atoms)
     return path
@@ -221,6 +222,8 @@ def test_a_cut_off_frame_is_dropped_with_a_note(peptide, upload, examples, tmp_p
 def conformers():
     molecule = Chem.AddHs(Chem.MolFromSmiles("CC(C)c1ccc(Cl)cc1C(F)(F)F"))
     AllChem.EmbedMultipleConfs(molecule, 6, randomSeed=1)
+    for conformer in molecule.GetConformers():
+        conformer.SetPositions(conformer.GetPositions() + 20)
     return Chem.RemoveHs(molecule)
 
 

@@ -48,6 +48,7 @@ def test_the_tutorials(run, tmp_path):
         "reference",
         " at 2.2 Å",
         " at 2 Å",
+        "mixing",
     ]
     for output, words in zip(printed, expected, strict=True):
         assert words in output

@@ -93,6 +93,15 @@ def test_labels_trace_each_frame_to_its_run_and_time(api, examples):
     assert "`begin` and `end`" in api.refusal("entropy", **files, labels=job["id"], k=3)
 
 
+def test_labels_follow_their_files_in_any_order(api, examples):
+    whole, topology = examples / "enkephalin.xtc", examples / "enkephalin.pdb"
+    files = [cut(whole, slice(0, 150), "a.xtc"), cut(whole, slice(900, 1000), "b.xtc")]
+    job = api.job("cluster", file=files, topology=topology, d_max=3)
+    options = {"topology": topology, "labels": job["id"], "k": 3, "estimator": "plain"}
+    same, swapped = (api.result("entropy", file=each, **options) for each in (files, files[::-1]))
+    assert swapped["states"]["within"] == pytest.approx(same["states"]["within"], abs=1e-4)
+
+
 @pytest.mark.parametrize("form", ["xtc", "trr", "dcd", "ncdf", "gro", "pdb"])
 def test_each_format_of_trajectory_gives_its_times(api, examples, tmp_path, form):
     universe = MDAnalysis.Universe(examples / "enkephalin.pdb")

@@ -36,13 +36,11 @@ def test_glu7_gives_the_curves_of_pdb2entropy(api, samples, tmp_path):
         (tmp_path / "glu7.xtc").write_bytes(
             (samples / "ensembles/glu7.xtc").read_bytes()[: file.offsets[10_000]]
         )
-    result = api.result(
-        "entropy",
-        tmp_path / "glu7.xtc",
-        topology=samples / "ensembles/glu7.pdb",
-        stride=10,
-        estimator="plain",
-    )
+    options = {"topology": samples / "ensembles/glu7.pdb", "stride": 10, "estimator": "plain"}
+    columns = api.result("entropy", tmp_path / "glu7.xtc", **options)["input"]["columns"]
+    # pdb2entropy halves chi3 although these acids are protonated.
+    periods = ",".join("180" if "chi3" in name else "360" for name in columns)
+    result = api.result("entropy", tmp_path / "glu7.xtc", **options, period=periods)
     truth = curves(samples / "truth/pdb2entropy_glu7_curves.csv", "residue")
     assert [group["name"] for group in result["groups"]] == [f"GLU{i}" for i in truth]
     for group, expected in zip(result["groups"], truth.values(), strict=True):

@@ -59,7 +59,10 @@ def test_a_queued_job_runs(opened):
 def test_datasets_and_labels_serve_new_jobs(opened):
     api, expected = opened
     for dataset in expected["datasets"]:
-        assert api.get(f"/v1/datasets/{dataset['id']}").json() == dataset
+        found = api.get(f"/v1/datasets/{dataset['id']}").json()
+        if found["reading"]:  # it may have gained fields
+            found["reading"] = {name: found["reading"][name] for name in dataset["reading"]}
+        assert found == dataset
     angles, run, _ = (each["id"] for each in expected["datasets"])
     assert api.result("entropy", dataset=angles, begin=100)["n_frames"] == 200
     states = expected["jobs"][-1]

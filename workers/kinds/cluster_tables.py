@@ -15,6 +15,18 @@ _FIELDS = (
 )
 
 
+def _origins(result: Clustering) -> dict[str, Sequence[object]]:
+    """Columns that trace each structure to its place in the files."""
+    if not (frames := result.traced_frames()):
+        return {}
+    return {
+        "run": frames.runs.tolist(),
+        "frame_in_file": frames.numbers_in_file.tolist(),
+        "time": (result.origins and result.origins.times) or [None] * len(frames),
+        "file": [frames.files[file] for file in frames.file_of(frames.numbers).tolist()],
+    }
+
+
 def _labels(result: Clustering) -> str:
     numbers = range(result.n_structures)
     columns: dict[str, Sequence[object]] = {"structure": numbers, "frame": result.frames or numbers}
@@ -23,10 +35,7 @@ def _labels(result: Clustering) -> str:
     }
     if result.structure_labels:
         columns["name"] = result.structure_labels
-    if frames := result.traced_frames():
-        columns["run"] = frames.runs.tolist()
-        columns["frame_in_file"] = frames.numbers_in_file.tolist()
-        columns["time"] = (result.origins and result.origins.times) or [None] * len(frames)
+    columns |= _origins(result)
     return to_csv(list(columns), zip(*columns.values(), strict=True))
 
 
@@ -34,18 +43,21 @@ def _clusters(result: Clustering) -> str:
     def cells(spread: Spread | None) -> list[float | None]:
         return [spread.min, spread.mean, spread.max] if spread else [None] * 3
 
-    measured = ["reference"] * bool(result.reference) + list(result.scores)
+    origins = _origins(result)
+    measured = ["reference", *result.scores] if result.reference else list(result.scores)
     header = [
         "d_max",
         *_FIELDS.split(),
         *(f"{name}_{part}" for name in measured for part in Spread.model_fields),
+        *(f"medoid_{name}" for name in origins),
     ]
     rows = (
         chain(
             [partition.d_max],
             (getattr(cluster, name) for name in _FIELDS.split()),
-            cells(cluster.reference) * bool(result.reference),
+            cells(cluster.reference) if result.reference else [],
             *(cells(cluster.scores.get(name)) for name in result.scores),
+            (column[cluster.medoid] for column in origins.values()),
         )
         for partition in result.partitions
         for cluster in partition.clusters

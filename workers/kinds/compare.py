@@ -7,7 +7,6 @@ from pydantic import Field
 from core.entropy.options import Plan
 from core.entropy.results import Comparison
 from core.errors import InputError
-from core.readers.formats import TRAJECTORY_FORMATS, identify
 from core.readers.options import AngleOptions
 from core.readers.reading import Reading
 from workers.kinds.entropy import StudyOptions, cost
@@ -27,13 +26,14 @@ class CompareResult(Result, Comparison):
 
 def _run(options: CompareOptions, context: Context) -> CompareResult:
     from core.api import compare, read_angles
+    from core.readers.structures.formats import needs_topology
 
     uploads = dict(context.uploads)
     if "other" not in uploads:
         if len(uploads["file"]) != 2:
             raise InputError("give the second state as `other`, or give exactly two files.")
         uploads["file"], uploads["other"] = uploads["file"][:1], uploads["file"][1:]
-    if "other_topology" not in uploads and identify(uploads["other"][0]) in TRAJECTORY_FORMATS:
+    if "other_topology" not in uploads and needs_topology(uploads["other"][0], context.work):
         uploads["other_topology"] = uploads.get("topology", [])
     context = replace(context, uploads=uploads)
     reading, estimating = context.work.split(1, 4)

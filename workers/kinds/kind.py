@@ -99,7 +99,7 @@ class Role(NamedTuple):
     """Whether it also takes text that is no file, such as a job's id."""
 
 
-TOPOLOGY = Role("The atoms of a trajectory: PDB, mmCIF, GRO, PSF, PRMTOP or TPR.")
+TOPOLOGY = Role("The atoms of a trajectory, as PDB, mmCIF, GRO, PSF, PRMTOP, TPR or the like.")
 
 Exports = dict[str, Callable[[], str]]
 

@@ -6,34 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.model.frames import Frames
-from core.model.names import is_counter, is_torsion, plain
-from core.readers.angles.columns import counts_frames
+from core.readers.angles.roles import counts_frames
+from core.readers.reading import Role
 from core.readers.tables.table import Table
 from core.readers.times import in_picoseconds, time_unit
 
-_TIME = re.compile(r"t(?:[ _/].*)?|[fpnµu]s|(?:.*[ _])?time(?:[ _/].*)?")
 
-
-def frames_of(table: Table, *, timed: bool) -> Frames:
+def frames_of(table: Table, roles: list[Role], *, timed: bool) -> Frames:
     """A run starts where a header returns, or where the first column's count falls.
 
     `timed` says that the times will choose frames, so that a doubt about them needs a note.
     """
     restarts, clock = set(table.breaks), table.values[:, 0]
-    if (
-        table.values.shape[1] > 1
-        and (is_counter(table.name(0)) or not is_torsion(table.name(0)))
-        and counts_frames(clock)
-    ):
+    if len(roles) > 1 and roles[0] in ("time", "index") and counts_frames(clock):
         restarts |= set((np.flatnonzero(clock[1:] < clock[:-1]) + 1).tolist())
     return Frames.of_file(
-        len(clock), table.upload.name, restarts=sorted(restarts), times=_times(table, timed=timed)
+        len(clock),
+        table.upload.name,
+        restarts=sorted(restarts),
+        times=_times(table, roles, timed=timed),
     )
 
 
-def _times(table: Table, *, timed: bool) -> NDArray[np.float64] | None:
+def _times(table: Table, roles: list[Role], *, timed: bool) -> NDArray[np.float64] | None:
     for j, name in enumerate(table.names or ()):
-        if _TIME.fullmatch(plain(name)) and is_counter(name):
+        if roles[j] == "time":
             unit = table.time_unit or time_unit(name)
             if not unit and re.search(r"[(\[]|step|frame", name.lower()):
                 continue  # in some other unit

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from core.errors import listing
 from core.jit import kernel, read_only
-from core.model.names import is_counter, is_other, is_torsion
+from core.model.names import is_counter
+from core.readers.angles.roles import SAMPLE, counts_frames, looks_like_length
+from core.readers.reading import Role
 from core.readers.tables.grid import MISSING
 from core.readers.tables.table import Table
 
 RADIAN_RANGE = tau + 0.01
-_SAMPLE = 1000
 
 
 class Facts(NamedTuple):
@@ -43,62 +44,68 @@ def _facts(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np
     return largest, first_bad
 
 
-def counts_frames(column: NDArray[np.float64]) -> bool:
-    """Whether a column rises in equal steps, as a time or an index does."""
-    steps = np.diff(column[:_SAMPLE])
-    if len(steps) < 2 or not 2 * np.count_nonzero(steps > 0) > len(steps) * 1.6:
-        return False
-    usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) <= 0.02 * usual) > 0.8)
-
-
-def choose(table: Table, known: Facts, *, periodic: bool, stated: bool) -> list[int]:
+def choose(
+    table: Table, roles: list[Role], known: Facts, *, periodic: bool, stated: bool
+) -> list[int]:
     """The torsions or, in data that is not periodic, all measured columns.
 
     `stated` means that the user gave a unit or a period, and so vouches for the values' range.
     """
-    width = table.values.shape[1]
-    every = [table.name(j) for j in range(width)]
-    if table.torsions is not None and (periodic or all(table.torsions)):
-        chosen = [j for j in range(width) if table.torsions[j]]
-    else:
-        chosen = [j for j in range(width) if _is_measured(table, j, periodic=periodic)]
-        if doubt := periodic and _doubt(table, chosen, known, stated=stated):
-            raise table.upload.error(
-                f"it is unclear which columns are torsions: {doubt}. The columns are "
-                f"{listing(every)}. Name the torsions with `columns`."
-            )
+    every = [table.name(j) for j in range(len(roles))]
+    chosen = [j for j, role in enumerate(roles) if role in ("torsion", "unknown")]
+    if periodic and _is_histogram(table, roles):
+        raise table.upload.error(
+            "this is a histogram or a scan, not a time series of angles: its first column is an "
+            "even grid of angles. Give each frame's angles, as `gmx angle -ov -all` writes them."
+        )
     if not chosen:
         raise table.upload.error(
             f"there are no torsions among its columns ({listing(every)}). {table.hint}"
         )
+    if periodic and (doubt := _doubt(table, roles, chosen, known, stated=stated)):
+        raise table.upload.error(
+            f"it is unclear which columns are torsions: {doubt}. The columns are "
+            f"{listing(every)}. Name the torsions with `columns`."
+        )
     return chosen
 
 
-def _is_measured(table: Table, j: int, *, periodic: bool) -> bool:
-    name, sample = table.names[j] if table.names else "", table.values[:_SAMPLE, j]
-    if is_torsion(name):
-        return True
-    if name and (is_counter(name) or (is_other(name) and (periodic or not (sample % 1).any()))):
+def _is_histogram(table: Table, roles: list[Role]) -> bool:
+    """Whether the first column is a grid of angles, with how often each occurs beside it."""
+    if len(roles) < 2 or len(table.values) < 8 or not counts_frames(table.values[:, 0]):
         return False
-    if table.words and np.isnan(sample).mean() > 0.5:
-        return table.text(0, j).lower() in ("nan", "-nan")
-    return table.values.shape[1] == 1 or not counts_frames(sample)
+    grid, rest = table.values[:, 0], table.values[:, 1:]
+    if roles[0] == "torsion":
+        return bool(np.allclose(np.diff(grid), grid[1] - grid[0], 0.02))
+    if is_counter(table.name(0)) or "torsion" in roles or not np.abs(grid).max() <= 360.5:
+        return False
+    totals = rest.sum(axis=0)
+    is_normalised = np.allclose(totals * (grid[1] - grid[0]), 1, 0.03) or np.allclose(
+        totals, 1, 0.03
+    )
+    return bool(
+        (rest >= 0).all()
+        and (is_normalised or grid[0] < 0 or (not (rest % 1).any() and (rest == 0).mean() > 0.1))
+    )
 
 
-def _doubt(table: Table, chosen: list[int], known: Facts, *, stated: bool) -> str | None:
-    unnamed = [j for j in chosen if not is_torsion(table.name(j))]
+def _doubt(
+    table: Table, roles: list[Role], chosen: list[int], known: Facts, *, stated: bool
+) -> str | None:
+    unnamed = [j for j in chosen if roles[j] == "unknown"]
     if unnamed and len(unnamed) < len(chosen):
         return f"{listing([table.name(j) for j in unnamed])} may or may not be"
     if not unnamed:
         return None
-    sample = np.nan_to_num(table.values[:_SAMPLE], posinf=0, neginf=0)
+    sample = np.nan_to_num(table.values[:SAMPLE], posinf=0, neginf=0)
     whole = (sample == np.rint(sample)).all(axis=0)
     in_degrees = known.largest[chosen].max() > 2 * tau
     for j in unnamed:
         name = f"column {table.name(j)}"
         if known.largest[j] > 360.5 and not stated:
             return f"{name} reaches {known.largest[j]:g}, which is more than a turn"
+        if in_degrees and table.names and not stated and looks_like_length(table, j):
+            return f"{name} is small or narrow, and never negative, as a distance is"
         if np.ptp(sample[:, j]) == 0 or len(chosen) == 1:
             continue
         if in_degrees and known.largest[j] <= RADIAN_RANGE and not stated:

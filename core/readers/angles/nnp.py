@@ -24,7 +24,7 @@ def read(upload: Upload, work: Work) -> list[Table]:
     while start < len(heading) and (key := heading[start][0].upper()) in ("L", "U"):
         bounds[key] = grid.row(start)[1:]
         start += 1
-    table = rectangle(upload, "nnp", grid, range(start, len(grid)), [str(j) for j in range(d)])
+    table = rectangle(upload, "nnp", grid, range(start, len(grid)), d, None)
     table.names, table.torsions, table.periods = None, [True] * table.values.shape[1], [inf] * d
     if len(table.values) != n:
         table.notes.append(f"The header says n={n}, but the file has {len(table.values)} rows.")

@@ -1,5 +1,6 @@
 """PLUMED's COLVAR files. A restart appends a new header, which may list other fields."""
 
+import re
 from math import isclose, pi, tau
 
 import numpy as np
@@ -25,14 +26,21 @@ def read(upload: Upload, work: Work) -> list[Table]:
     starts = sorted(
         {row for row, text in grid.comments if text.startswith("#!") and row < len(grid)}
     )
+    if any(name.startswith("nbins_") for name in settings):
+        raise upload.error(
+            "this is a grid, such as a histogram or a free energy surface, not a time series. "
+            "Give the COLVAR file that it was made from."
+        )
     if not starts or starts[0] not in headers:
         raise upload.error("the file holds no rows of numbers below a '#! FIELDS' line.")
     parts, fields = [], headers[starts[0]]
     for start, stop in zip(starts, [*starts[1:], len(grid)], strict=True):
         fields = headers.get(start, fields)
-        parts.append(rectangle(upload, "plumed", grid, range(start, stop), fields))
+        parts.append(rectangle(upload, "plumed", grid, range(start, stop), len(fields), fields))
 
     def periodic(name: str) -> bool:
+        # The elements of a vector, t.1 and t.2, share the domain of t.
+        name = name if f"min_{name}" in settings else re.sub(r"(?:\.\d+)+$", "", name)
         low, high = (_number(settings.get(f"{end}_{name}", "nan")) for end in ("min", "max"))
         return isclose(high - low, tau, rel_tol=1e-3)
 
@@ -65,6 +73,7 @@ def read(upload: Upload, work: Work) -> list[Table]:
 def _number(text: str) -> float:
     factor = text.removesuffix("pi").rstrip("*")
     try:
-        return float(factor + "1" * (factor in ("", "+", "-"))) * (pi if text.endswith("pi") else 1)
+        factor += "1" if factor in ("", "+", "-") else ""
+        return float(factor) * (pi if text.endswith("pi") else 1)
     except ValueError:
         return float("nan")

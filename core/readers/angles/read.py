@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.chemistry.folding import with_symmetric_periods
 from core.errors import InputError, listing
 from core.model.angles import Angles
 from core.model.frames import Frames
-from core.model.names import find, in_file_name, residues
-from core.model.units import TURNS, AngleUnit
+from core.model.names import find_all, in_file_name, residues
+from core.model.units import TURNS
 from core.readers.angles.clock import frames_of
-from core.readers.angles.columns import check_numbers, choose, counts_frames, facts
+from core.readers.angles.columns import check_numbers, choose, facts
+from core.readers.angles.long_form import untangle
+from core.readers.angles.roles import counts_frames, find_roles
 from core.readers.angles.sources import read_tables
 from core.readers.angles.units import per_column, settle_unit
 from core.readers.options import AngleOptions, Combine
-from core.readers.reading import Reading
+from core.readers.reading import Reading, Role
 from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
@@ -26,6 +29,7 @@ from core.work import Work
 
 class _Part(NamedTuple):
     table: Table
+    roles: list[Role]
     chosen: list[int]
     names: list[str]
     named: bool
@@ -38,12 +42,12 @@ def read_tables_of_angles(
     """Read unpacked files as the columns of one data set, as several runs of it, or both."""
     columns, unit, periods = options.columns, options.unit, options.periods
     share = work.part(1 / len(uploads))
-    tables = [table for upload in uploads for table in read_tables(upload, share)]
-    parts = [_select(table, columns, unit, periods) for table in tables]
+    tables = [table for upload in uploads for table in read_tables(upload, options, share)]
+    parts = [_select(table, options, work) for table in tables]
+    every = [part.table.name(j) for part in parts for j in range(len(part.roles))]
     parts = [part for part in parts if part.chosen]
     for wanted in columns or ():
-        if not any(_find(part.table, wanted) is not None for part in parts):
-            every = [table.name(j) for table in tables for j in range(table.values.shape[1])]
+        if not any(_find(part.table, wanted) for part in parts):
             raise InputError(f"there is no column '{wanted}'. The columns are {listing(every)}.")
 
     units = {}
@@ -81,8 +85,11 @@ def read_tables_of_angles(
     joined = [block[0] if len(block) == 1 else np.concatenate(block) for block in blocks]
     values = joined[0] if len(joined) == 1 else np.hstack(joined)
     work.limits.check("max_frames", len(values), "The files have")
-    frames = Frames.join([frames_of(part.table, timed=options.is_timed) for part in stacks[0]])
+    frames = Frames.join(
+        [frames_of(part.table, part.roles, timed=options.is_timed) for part in stacks[0]]
+    )
 
+    is_default = periods is None and not any(part.table.periods for part in lead)
     if periods is None:
         turn = TURNS[unit or "degrees"]
         periods = [
@@ -100,19 +107,27 @@ def read_tables_of_angles(
             f"The {len(parts)} tables were joined into {len(names)} columns and "
             f"{len(stacks[0])} run{'s' * (len(stacks[0]) > 1)}."
         )
-    ignored = [
-        part.table.name(j)
+    used: Role = "value" if all(map(isinf, periods)) else "torsion"
+    ignored = {
+        part.table.name(j): role
         for part in lead
-        for j in range(part.table.values.shape[1])
+        for j, role in enumerate(part.roles)
         if j not in part.chosen
-    ]
+    }
+    if not columns:
+        for role, reason in ("other", "not torsions"), ("empty", "empty"):
+            if left_out := [
+                name for name, each in ignored.items() if each == role and not name.isdigit()
+            ]:
+                notes.append(f"These columns are {reason}, and were left out: {listing(left_out)}.")
     reading = Reading(
         format="+".join(dict.fromkeys(part.table.format for part in parts)),
         content="table" if all(map(isinf, periods)) else "torsions",
         shape=list(values.shape),
         unit=unit,
         columns=names,
-        ignored_columns=list(dict.fromkeys(ignored)),
+        ignored_columns=list(ignored),
+        roles=ignored | dict.fromkeys(names, used),
         notes=notes,
     )
     first = lead[0]
@@ -122,22 +137,16 @@ def read_tables_of_angles(
         else residues(names)
     )
     places = first.chosen if len(lead) == 1 else list(range(len(names)))
-    return Angles(values, frames, names, per_column(periods, names), unit, places, carried), reading
+    angles = Angles(values, frames, names, per_column(periods, names), unit, places, carried)
+    return with_symmetric_periods(angles) if is_default else angles, reading
 
 
-def _find(table: Table, wanted: str) -> int | None:
-    place = find(table.names or [], wanted)
-    if place is None and wanted.isdecimal() and int(wanted) < table.values.shape[1]:
-        return int(wanted)
-    return place
+def _find(table: Table, wanted: str) -> list[int]:
+    return find_all(table.names or [""] * table.values.shape[1], wanted)
 
 
-def _select(
-    table: Table,
-    columns: Sequence[str] | None,
-    unit: AngleUnit | None,
-    periods: Sequence[float] | None,
-) -> _Part:
+def _select(table: Table, options: AngleOptions, work: Work) -> _Part:
+    columns, periods = options.columns, options.periods
     corner = table.values[:20, -len(table.values) :][:, :20]
     if 0 <= table.values.shape[1] - len(table.values) <= 1 and len(corner) > 3:
         scale = 0.01 * np.abs(corner).max()
@@ -145,7 +154,6 @@ def _select(
             raise table.upload.error(
                 "this is a matrix of distances, not a table of frames. Cluster it instead."
             )
-    known = facts(table)
     width = table.values.shape[1]
     in_name = in_file_name(table.upload.name)
     if (
@@ -154,18 +162,25 @@ def _select(
         and (width == 1 or (width == 2 and counts_frames(table.values[:, 0])))
     ):
         table.names = ["time", in_name][-width:]
+    periodic = not periods or not any(map(isinf, periods))
+    table, roles = untangle(table, find_roles(table, periodic=periodic), work)
+    known = facts(table)
     if columns:
-        chosen = [place for wanted in columns if (place := _find(table, wanted)) is not None]
+        chosen = []
+        for wanted in columns:
+            # A kind of torsion takes those that there are: the first residue has no phi.
+            found = _find(table, wanted)
+            chosen += [j for j in found if len(found) == 1 or roles[j] != "empty"]
         for place, count in Counter(chosen).items():
             if count > 1:
                 raise table.upload.error(f"column {table.name(place)} is given twice in `columns`.")
     else:
-        periodic = not periods or not any(map(isinf, periods))
-        chosen = choose(table, known, periodic=periodic, stated=bool(unit or periods))
+        stated = bool(options.unit or periods)
+        chosen = choose(table, roles, known, periodic=periodic, stated=stated)
     check_numbers(table, chosen, known)
     names = [table.name(j) for j in chosen]
     named = not all(name.isdigit() for name in names)
-    return _Part(table, chosen, names, named, float(known.largest[chosen].max(initial=0)))
+    return _Part(table, roles, chosen, names, named, float(known.largest[chosen].max(initial=0)))
 
 
 def _values(part: _Part, lead: _Part) -> np.ndarray:

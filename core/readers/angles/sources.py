@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.model.names import in_file_name, is_counter, is_other, is_torsion
+from core.readers.angles.colvars import read_colvars, read_cpptraj
 from core.readers.angles.nnp import read as read_nnp
 from core.readers.angles.plumed import read as read_plumed
 from core.readers.angles.xvg import is_rama, unstack
 from core.readers.angles.xvg import read as read_xvg
 from core.readers.arrays import npz_members, numbers, read_json, read_npy
 from core.readers.formats import identify
+from core.readers.options import Heading
 from core.readers.tables.grid import read_text
 from core.readers.tables.layout import find_table
 from core.readers.tables.table import Table
@@ -72,49 +74,33 @@ def _npz(upload: Upload, work: Work) -> list[Table]:
     return tables
 
 
-def _text(upload: Upload, work: Work) -> list[Table]:
-    table = find_table(upload, "text", read_text(upload, work))
+def _text(upload: Upload, heading: Heading, work: Work) -> list[Table]:
+    table = find_table(upload, "text", read_text(upload, work), heading)
     return [unstack(table) if is_rama(table) else table]
 
 
-def _in_degrees(name: str) -> Callable[[Upload, Work], list[Table]]:
-    """cpptraj and Colvars name their columns in a comment, and write torsions in degrees."""
-
-    def read(upload: Upload, work: Work) -> list[Table]:
-        table = find_table(upload, name, read_text(upload, work))
-        # Distances are written the same way, so only a range beyond radians vouches for the unit.
-        if np.nanmax(np.abs(table.values[:10_000, 1:]), initial=0) > 7:
-            table.unit = "degrees"
-        else:
-            table.torsions = [False] * table.values.shape[1]
-            table.hint = (
-                "Its values are too small for degrees. If they are, give `columns` and period=360."
-            )
-        return [table]
-
-    return read
-
-
-_READERS: dict[str, Callable[[Upload, Work], list[Table]]] = {
-    "npy": lambda upload, work: [_from_array(upload, "npy", read_npy(upload), work)],
-    "json": lambda upload, work: [_from_array(upload, "json", read_json(upload, work), work)],
-    "xlsx": lambda upload, work: [find_table(upload, "xlsx", read_workbook(upload, work))],
-    "npz": _npz,
-    "plumed": read_plumed,
+_READERS: dict[str, Callable[[Upload, Heading, Work], list[Table]]] = {
+    "npy": lambda upload, _, work: [_from_array(upload, "npy", read_npy(upload), work)],
+    "json": lambda upload, _, work: [_from_array(upload, "json", read_json(upload, work), work)],
+    "npz": lambda upload, _, work: _npz(upload, work),
+    "plumed": lambda upload, _, work: read_plumed(upload, work),
+    "nnp": lambda upload, _, work: read_nnp(upload, work),
+    "xlsx": lambda upload, heading, work: [
+        find_table(upload, "xlsx", read_workbook(upload, work), heading)
+    ],
     "gromacs-xvg": read_xvg,
-    "nnp": read_nnp,
-    "colvars": _in_degrees("colvars"),
-    "cpptraj": _in_degrees("cpptraj"),
+    "colvars": read_colvars,
+    "cpptraj": read_cpptraj,
     "text": _text,
 }
 
 
-def read_tables(upload: Upload, work: Work) -> list[Table]:
+def read_tables(upload: Upload, heading: Heading, work: Work) -> list[Table]:
     """The tables in an unpacked file."""
     name = identify(upload)
     if name not in _READERS:
         raise upload.error(f"this is a {name} file, not a table.")
-    tables = _READERS[name](upload, work)
+    tables = _READERS[name](upload, heading, work)
     work.advance(name in ("npy", "npz", "json"))  # text has reported its own progress
     for table in tables:
         work.limits.check("max_frames", len(table.values), f"{upload.name} has")

@@ -35,13 +35,10 @@ def settle_unit(
     if periods is not None:
         # A period vouches for the values, unless it is plainly in the other unit.
         longest = max(periods)
-        implied: AngleUnit | None = (
-            "degrees"
-            if longest in (360, 180, 120)
-            else "radians"
-            if isclose(longest, tau, rel_tol=1e-2)
-            else None
-        )
+        units = {_unit_of_period(period) for period in periods} - {None}
+        if len(units) > 1:
+            raise error("`period` has values in both degrees and radians. Use the file's unit.")
+        implied = units.pop() if units else None
         actual = claimed or (seen if largest > 1.5 and largest < 361 else None)
         if implied and actual and implied != actual:
             raise error(
@@ -70,6 +67,28 @@ def settle_unit(
             f"the values reach {largest:.4g}, which could be degrees or radians. Give `unit`."
         )
     return claimed or seen
+
+
+def _unit_of_period(period: float) -> AngleUnit | None:
+    """The unit in which a period is a turn, or half or a third of one."""
+    for unit, turn in TURNS.items():
+        if any(
+            isclose(period, turn / parts, rel_tol=1e-2 if unit == "radians" else 0)
+            for parts in (1, 2, 3)
+        ):
+            return unit
+    return None
+
+
+def check_periods(periods: Sequence[float], unit: AngleUnit) -> None:
+    """Refuse a period that no torsion can have."""
+    for period in periods:
+        parts = TURNS[unit] / period
+        if parts and (round(parts) not in range(1, 13) or abs(parts - round(parts)) > 1e-3 * parts):
+            raise InputError(
+                f"`period` is {period:g}, but a structure's torsions are in {unit}, where a period "
+                f"is {TURNS[unit]:.7g} or a simple part of that. Leave it out, or give `unit`."
+            )
 
 
 def per_column(periods: Sequence[float], names: Sequence[str]) -> NDArray[np.float64]:

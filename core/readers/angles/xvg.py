@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.model.names import in_file_name
+from core.readers.options import Heading
 from core.readers.tables.grid import read_text, word_codes
 from core.readers.tables.layout import find_table
 from core.readers.tables.table import Table
@@ -16,7 +17,7 @@ from core.work import Work
 _SYMBOLS = {"f": "phi", "y": "psi", "w": "omega", "c": "chi"}
 
 
-def read(upload: Upload, work: Work) -> list[Table]:
+def read(upload: Upload, stated: Heading, work: Work) -> list[Table]:
     """The torsions in a file, by what its title and axes say."""
     grid = read_text(upload, work)
     heading = "\n".join(grid.heading())
@@ -26,7 +27,7 @@ def read(upload: Upload, work: Work) -> list[Table]:
         return match[1] if match else ""
 
     title, x_label, y_label = label("title"), label(r"xaxis\s+label"), label(r"yaxis\s+label")
-    table = find_table(upload, "gromacs-xvg", grid)
+    table = find_table(upload, "gromacs-xvg", grid, stated)
     width = table.values.shape[1]
     table.names = None
     if is_rama(table):
@@ -40,7 +41,10 @@ def read(upload: Upload, work: Work) -> list[Table]:
         table.names = [_spelt(x_label), _spelt(y_label)] if width == 2 else None
         return [table]
 
-    table.names = ["time", *(label(rf"s{j}\s+legend") or str(j + 1) for j in range(width - 1))]
+    table.names = [
+        "time",
+        *(_spelt(label(rf"s{j}\s+legend")) or str(j + 1) for j in range(width - 1)),
+    ]
     table.time_unit = time_unit(x_label)
     if not table.time_unit and "frame" in x_label.lower():
         table.names[0] = "frame"

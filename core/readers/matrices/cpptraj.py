@@ -1,11 +1,14 @@
-"""The pairwise caches of cpptraj's `cluster`, in ångström and scipy's order."""
+"""The pairwise caches of cpptraj's `cluster`, in scipy's order."""
 
+import re
 import struct
 from pathlib import Path
 
 import numpy as np
 from scipy.io import netcdf_file
 
+from core.errors import InputError
+from core.model.distances import DistanceUnit
 from core.readers.matrices.matrix import Matrix, new_array
 from core.readers.upload import Upload, mapped
 from core.work import Work
@@ -22,6 +25,8 @@ def read_binary(upload: Upload, folder: Path, work: Work) -> Matrix:
     end = _HEADER.size + 4 * pairs
     if upload.size < end + (frames if sieve != 1 else 0):
         raise upload.error(f"the file is cut off: it is too short for {rows} frames.")
+    if sieve == 1 and (rows != frames or upload.size > end + frames):
+        raise upload.error("its header is damaged: its count of frames does not fit its size.")
     present = None
     if sieve != 1:
         present = np.flatnonzero(mapped(upload.path, "S1", (frames,), end) == b"F")
@@ -46,14 +51,24 @@ def read_netcdf(upload: Upload, folder: Path, work: Work) -> Matrix:
             values[:] = file.variables["matrix"].data
             sieved = "actual_frames" in file.variables
             present = file.variables["actual_frames"].data.astype(np.int64) if sieved else None
+            metric = bytes(getattr(file, "MetricDescription", b"rms")).lower()
             total = file.dimensions.get("n_original_frames")
-    except (KeyError, ValueError, TypeError, IndexError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # SciPy raises whatever a damaged header leads to
         raise upload.error("the NetCDF file is damaged or cut off.") from error
     return Matrix(
         format="cpptraj-netcdf",
         values=values,
-        unit="angstrom",
+        unit=_unit(metric),
         order="scipy",
         frames=present,
         total=total,
     )
+
+
+def _unit(metric: bytes) -> DistanceUnit | None:
+    """Of what cpptraj clustered on: coordinates, or data sets of any kind."""
+    if b"data set" not in metric and re.search(rb"rms|dme", metric):
+        return "angstrom"
+    return "degrees" if metric.startswith(b"torsion") else None

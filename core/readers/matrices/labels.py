@@ -50,7 +50,9 @@ def _is_numbering(rows: Rows, first: NDArray[np.float64], *, named: bool) -> boo
     return bool(fits and (numbers % 1 == 0).all() and rows[1][int(named)] == 0)
 
 
-def labelled_rows(grid: Grid, start: int, stop: int) -> tuple[Rows, list[str] | None, list[int]]:
+def labelled_rows(
+    grid: Grid, start: int, stop: int, headed: bool | None
+) -> tuple[Rows, list[str] | None, list[int]]:
     """The rows without their labels, the labels from the first column or the header, and lines."""
     # In a lower triangle without its diagonal, the first row is only a label.
     one_distance = np.isnan(grid.row(start)[0]) and np.isfinite(grid.row(start)).sum() == 1
@@ -59,11 +61,12 @@ def labelled_rows(grid: Grid, start: int, stop: int) -> tuple[Rows, list[str] | 
     rows = _trimmed([grid.row(row) for row in range(start, stop)])
     first = np.array([row[0] for row in rows])
     named = 2 * np.isnan(first[1:]).sum() >= len(first) and not is_blank(first[1:], grid).all()
-    if _is_numbering(rows, first, named=bool(named)):
+    if headed is None and _is_numbering(rows, first, named=bool(named)):
         start, rows, first = start + 1, rows[1:], first[1:]
     widest = max(map(len, rows))
     numbered = widest == len(rows) + 1 and _rises(first) and (start or (first % 1 == 0).all())
     names = header(grid, start, widest) or header(grid, start, len(rows))
+    names = None if headed is False else names
     labels = names[-len(rows) :] if names and len(names) >= len(rows) and any(names) else None
     if named or numbered:
         above, labels = labels, [spell(cell, grid.words) for cell in first]

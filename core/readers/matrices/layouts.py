@@ -6,18 +6,22 @@ from pathlib import Path
 import numpy as np
 
 from core.model.matrix import side
+from core.readers.matrices.heading import find_matrix
 from core.readers.matrices.labels import Rows, is_blank, labelled_rows
 from core.readers.matrices.matrix import Matrix, new_array
 from core.readers.matrices.pairs import from_pairs, is_pair_list
+from core.readers.options import Heading
 from core.readers.tables.grid import Grid, spell
-from core.readers.tables.layout import first_data_row
 from core.readers.upload import Upload
 from core.work import Work
 
 
-def from_grid(upload: Upload, format_name: str, grid: Grid, folder: Path, work: Work) -> Matrix:
+def from_grid(
+    upload: Upload, format_name: str, grid: Grid, heading: Heading, folder: Path, work: Work
+) -> Matrix:
     """Recognise the layout. Values that are left out come back as NaN, for the check to place."""
-    start, stop = first_data_row(upload, grid), len(grid)
+    grid, start = find_matrix(upload, grid, heading)
+    stop = len(grid)
     while stop > start + 1 and grid.text(stop - 1)[0] in ("end", "pause"):
         stop -= 1
     if grid.cut and stop == len(grid) and grid.row(stop - 1)[-1] != 0:
@@ -37,7 +41,9 @@ def from_grid(upload: Upload, format_name: str, grid: Grid, folder: Path, work: 
     elif len(widths) > 2 * widths.max() + 5:
         raise not_square(upload, len(widths), int(widths.max()))
     else:
-        matrix = _from_rows(upload, grid, *labelled_rows(grid, start, stop), folder, work)
+        matrix = _from_rows(
+            upload, grid, *labelled_rows(grid, start, stop, heading.header), folder, work
+        )
     matrix.format = format_name
     if format_name == "cpptraj":
         matrix.unit = "angstrom"

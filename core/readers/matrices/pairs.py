@@ -31,7 +31,7 @@ def is_pair_list(grid: Grid, start: int, stop: int) -> bool:
 
 def from_pairs(upload: Upload, grid: Grid, rows: range, folder: Path, work: Work) -> Matrix:
     """One triangle, or the whole square, as rows of two labels and a distance."""
-    table = rectangle(upload, "", grid, rows, ["first", "second", "distance"])
+    table = rectangle(upload, "", grid, rows, 3, ["first", "second", "distance"])
     pairs = table.values
     if any(grid.text(row)[0] == "splot" for row in range(rows.start)):
         # For gnuplot, cpptraj adds a last row and column of zeros.

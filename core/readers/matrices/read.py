@@ -17,7 +17,7 @@ from core.readers.matrices.cpptraj import read_netcdf
 from core.readers.matrices.gromacs import read_binary, read_xpm
 from core.readers.matrices.layouts import from_grid
 from core.readers.matrices.matrix import Matrix, new_array
-from core.readers.options import Order
+from core.readers.options import Heading, Order
 from core.readers.reading import Reading
 from core.readers.tables.grid import read_text
 from core.readers.tables.workbook import read_workbook
@@ -45,13 +45,6 @@ def _json(upload: Upload, folder: Path, work: Work) -> Matrix:
     return Matrix(format="json", values=read_json(upload, work))
 
 
-def _text(name: str) -> _Reader:
-    read = read_workbook if name == "xlsx" else read_text
-    return lambda upload, folder, work: from_grid(
-        upload, name, read(upload, work), folder, work.uncounted
-    )
-
-
 _READERS: dict[str, _Reader] = {
     "npy": _npy,
     "npz": _npz,
@@ -60,29 +53,47 @@ _READERS: dict[str, _Reader] = {
     "gromacs-bin": read_binary,
     "cpptraj-cmatrix": read_cmatrix,
     "cpptraj-netcdf": read_netcdf,
-    "cpptraj": _text("cpptraj"),
-    "xlsx": _text("xlsx"),
-    "text": _text("text"),
 }
+_GRIDS = {"cpptraj": read_text, "xlsx": read_workbook, "text": read_text}
+_LARGEST_RMSD = 60
+"""cpptraj writes differences of torsions as it writes RMSDs, which stay below so many ångström."""
 
 
 def read_matrix(
-    upload: Upload, work: Work, *, unit: LengthUnit | None = None, order: Order | None = None
+    upload: Upload,
+    work: Work,
+    *,
+    unit: LengthUnit | None = None,
+    order: Order | None = None,
+    heading: Heading | None = None,
 ) -> tuple[Distances, Reading]:
     """Read and check an unpacked file, once. `unit` and `order` say what the file does not."""
     name = identify(upload)
-    if name not in _READERS:
+    if name not in _READERS | _GRIDS:
         raise upload.error(
             f"this {name} file is a time series, not a matrix of pairwise distances. Write a "
             "matrix "
             "with `gmx rms -m`, upload the trajectory, or cluster torsions with metric=torsion."
         )
     parsing, checking = work.split(1, 1)
+    stated = Heading(**heading.those_of(Heading)) if heading else Heading()
 
     def parse(folder: Path) -> Matrix:
-        return check(upload, _READERS[name](upload, folder, parsing), order, folder, checking)
+        if name in _GRIDS:
+            matrix = from_grid(
+                upload, name, _GRIDS[name](upload, parsing), stated, folder, work.uncounted
+            )
+        else:
+            matrix = _READERS[name](upload, folder, parsing)
+        matrix = check(upload, matrix, order, folder, checking)
+        if (
+            name in ("cpptraj", "cpptraj-cmatrix")
+            and np.max(np.asarray(matrix.reach)) > _LARGEST_RMSD
+        ):
+            matrix.unit = None
+        return matrix
 
-    matrix = remember(upload, order, Matrix, parse)
+    matrix = remember(upload, (order, stated), Matrix, parse)
     if unit and matrix.unit and unit != matrix.unit:
         raise upload.error(
             f"unit={unit} contradicts the file, which is in {matrix.unit}. Leave `unit` out; "

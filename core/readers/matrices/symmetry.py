@@ -12,6 +12,7 @@ from core.readers.upload import Upload
 from core.work import Work
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None:
     """Forgive rounding noise and a triangle that was never filled in.
 
@@ -61,7 +62,7 @@ def symmetrise(upload: Upload, matrix: Matrix, folder: Path, work: Work) -> None
         gaps = np.subtract(
             larger, np.minimum(upper, lower), where=upper != lower, out=np.zeros_like(larger)
         )
-        wrong = ~((gaps <= noise) | (gaps * (upper + lower) <= near_zero**2)) | (
+        wrong = ~((gaps <= noise) | (gaps * (upper + lower) <= np.square(near_zero))) | (
             np.minimum(upper, lower) < 0
         )
         if wrong.any():

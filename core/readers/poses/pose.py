@@ -9,6 +9,9 @@ from typing import NamedTuple
 from core.model.arrays import Positions
 from core.model.molecule import Molecule
 
+MOST_ATOMS = 2000
+_TAG = re.compile(r"^>.*<(.+)>.*\n(.*)(?=\n?(.*))", re.MULTILINE)
+
 
 class Pose(NamedTuple):
     """Each has its own molecule, since poses may list their atoms in any order."""
@@ -38,3 +41,16 @@ def numeric(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
         ):
             scores[name.strip()] = float(text)
     return scores
+
+
+def tags(record: str) -> list[tuple[str, str]]:
+    """The names and values of SDF-style tags. GOLD's score is the first cell of a table."""
+    return [
+        (
+            name,
+            "".join(below.split()[:1])
+            if name == "Gold.Score" and re.search("[a-z]", value)
+            else value,
+        )
+        for name, value, below in _TAG.findall(record)
+    ]

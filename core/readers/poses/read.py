@@ -10,35 +10,43 @@ from core.chemistry.symmetry import Ligand
 from core.errors import InputError
 from core.model.coordinates import Coordinates
 from core.model.frames import Frames
+from core.model.scores import is_docking_score
 from core.readers.formats import identify
 from core.readers.options import FrameOptions
 from core.readers.poses.autodock import read_dlg, read_pdb, read_pdbqt
 from core.readers.poses.mol2 import read as read_mol2
-from core.readers.poses.pose import Pose
+from core.readers.poses.pose import MOST_ATOMS, Pose
 from core.readers.poses.sdf import read as read_sdf
+from core.readers.poses.xyz import read as read_xyz
 from core.readers.reading import Reading, used_runs
 from core.readers.upload import Upload
 from core.work import Work
 
-_MOST_ATOMS = 2000
+_CONSULTED = 9
+"""Poses, for the bonds that a file does not state."""
+_NEAR_ORIGIN = 2.0
+"""A generator centres each conformer within so many ångström of the origin."""
 _READERS: dict[str, Callable[[Upload], Iterator[Pose]]] = {
     "sdf": read_sdf,
     "mol2": read_mol2,
     "pdbqt": read_pdbqt,
     "dlg": read_dlg,
     "pdb": read_pdb,
+    "xyz": read_xyz,
 }
 
 
 def _read(upload: Upload, work: Work) -> list[Pose]:
     if (name := identify(upload)) not in _READERS:
-        raise upload.error(f"this is a {name} file. Poses come as SDF, MOL2, PDBQT, DLG or PDB.")
+        raise upload.error(
+            f"this is a {name} file. Poses come as SDF, MOL2, PDBQT, DLG, PDB or XYZ."
+        )
     work.limits.check("max_memory", 8 * upload.size, f"{upload.name} needs")
     poses: list[Pose] = []
     for pose in _READERS[name](upload):
-        if len(pose.molecule) > _MOST_ATOMS:
+        if len(pose.molecule) > MOST_ATOMS:
             raise upload.error(
-                f"a pose has {len(pose.molecule)} atoms, and the limit is {_MOST_ATOMS}. Give "
+                f"a pose has {len(pose.molecule)} atoms, and the limit is {MOST_ATOMS}. Give "
                 "the ligand alone."
             )
         if not np.isfinite(pose.positions).all():
@@ -64,6 +72,21 @@ def _frames(uploads: Sequence[Upload], files: list[list[Pose]]) -> Frames:
     return replace(frames, labels=titles if any(titles) else None)
 
 
+def _are_docked(poses: list[Pose], formats: list[str]) -> bool:
+    """Conformers have no docking score, and each lies about the origin or is in an XYZ file."""
+    names = {name for pose in poses for name in pose.scores}
+    if {"pdbqt", "dlg"} & set(formats) or any(map(is_docking_score, names)):
+        return True
+    if formats == ["xyz"]:
+        return False
+    for pose in poses:
+        centre = pose.positions.mean(axis=0)
+        radius = np.sqrt(pose.positions.var(axis=0).sum())
+        if np.linalg.norm(centre) > max(_NEAR_ORIGIN, radius / 2):
+            return True
+    return False
+
+
 class Poses:
     """The heavy atoms of each pose, in one order."""
 
@@ -72,25 +95,30 @@ class Poses:
         every, joined = _frames(uploads, files), [pose for poses in files for pose in poses]
         kept, notes = options.choose(every)
         self.poses = [joined[number] for number in kept.tolist()]
-        first = self.poses[0]
-        self._ligand = Ligand(first.molecule, first.positions)
+        self._ligand = Ligand([(pose.molecule, pose.positions) for pose in self.poses[:_CONSULTED]])
+        formats = list(dict.fromkeys(map(identify, uploads)))
+        docked = _are_docked(joined, formats)
+        if not docked and len(joined) > 1:
+            notes.append(
+                "These are conformers, not docked poses, so the default is to superpose them."
+            )
         chosen = heavy = self._ligand.heavy
         if options.selection:
-            chosen = select(self._ligand.molecule, options.selection, first.positions)
+            chosen = select(self._ligand.molecule, options.selection, self._ligand.positions)
         self._kept = np.flatnonzero(np.isin(heavy, chosen))
         if not len(self._kept):
             raise InputError("poses are compared on heavy atoms, and there are none to compare.")
         self.coordinates = replace(
             self._arrange(self.poses, every.take(kept)),
             symmetries=self._ligand.symmetries(self._kept),
-            docked=True,
+            docked=docked,
         )
         names = dict.fromkeys(name for pose in self.poses for name in pose.scores)
         self.scores = {
             name: np.array([pose.scores.get(name, np.nan) for pose in self.poses]) for name in names
         }
         self.reading = Reading(
-            format="+".join(dict.fromkeys(map(identify, uploads))),
+            format="+".join(formats),
             content="poses",
             shape=list(self.coordinates.positions.shape),
             unit="angstrom",

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from rdkit import Chem, rdBase
 
-from core.readers.poses.pose import Pose, ligand, numeric
+from core.readers.poses.pose import Pose, ligand, numeric, tags
 from core.readers.text import blocks
 from core.readers.upload import Upload
-
-TAG = re.compile(r"^>.*<(.+)>.*\n(.*)", re.MULTILINE)
 
 
 def read(upload: Upload) -> Iterator[Pose]:
@@ -32,6 +30,6 @@ def read(upload: Upload) -> Iterator[Pose]:
             title=record.partition("\n")[0].strip(),
             molecule=ligand(elements, elements, bonds),
             positions=molecule.GetConformer().GetPositions().astype(np.float32),
-            scores=numeric(TAG.findall(record)),
+            scores=numeric(tags(record)),
             record=record,
         )

@@ -65,15 +65,18 @@ def _header(upload: Upload) -> _Header:
     marker = f"{order}i{width}"
     with upload.path.open("rb") as file:
 
-        def record() -> bytes:
+        def record(*, is_title: bool = False) -> bytes:
             before = file.read(width).ljust(width, b"\xff")
             size = int(np.frombuffer(before, marker)[0])
             content = file.read(size) if 0 < size < upload.size else b""
+            # Older MDAnalysis gave the title the length of two lines, and wrote three.
+            if is_title and content and int.from_bytes(content[:4], "little") == 3 and size == 164:
+                content += file.read(80)
             if not content or size % 4 or file.read(width) != before:
                 raise upload.error("the trajectory is damaged or cut off in its header.")
             return content
 
-        control, _, count = record()[4:].ljust(80), record(), record()
+        control, _, count = record()[4:].ljust(80), record(is_title=True), record()
         settings = np.frombuffer(control, f"{order}i4").tolist()
         n_atoms, is_charmm = int(np.frombuffer(count, f"{order}i4")[0]), bool(settings[19])
         moving = np.frombuffer(record(), f"{order}i4").astype(np.intp) - 1 if settings[8] else None

@@ -20,9 +20,9 @@ from core.model.coordinates import Coordinates
 from core.model.frames import Frames
 from core.model.molecule import Molecule
 from core.model.window import Window
-from core.readers.formats import TRAJECTORY_FORMATS, identify
+from core.readers.formats import identify
 from core.readers.reading import Reading, used_runs
-from core.readers.structures.formats import open_source
+from core.readers.structures.formats import needs_topology, open_source
 from core.readers.structures.mismatch import BondLengths
 from core.readers.structures.source import Chunk, Source
 from core.readers.upload import Array, Parsed, Upload, mapped, remember
@@ -68,7 +68,11 @@ class Ensemble:
         described = [each for each in files if each.source.molecule]
         if topology:
             described = [_File(topology, open_source(topology, work))]
-        elif len(described) == 1 and len(files) > 1:
+        elif (
+            len(files) > 1
+            and len(named := [each for each in described if each.source.names_residues]) == 1
+        ):
+            described = named
             files.remove(described[0])  # a topology that came as one of the files
         if not described or not described[0].source.molecule:
             raise (topology or uploads[0]).error(
@@ -81,6 +85,10 @@ class Ensemble:
             described[0].source.molecule,
         )
         self._routes: dict[bytes, Route] = {}
+        for file in files:
+            if file.source.given:
+                with file.upload.blamed():
+                    file.source = file.source.given(self._topology.source)
 
         every = Frames.join([self._frames_of(file, window) for file in files])
         if every.total == len(files):
@@ -109,7 +117,7 @@ class Ensemble:
         ours, theirs = self.molecule, file.source.molecule
         if theirs is ours:
             return
-        if theirs:
+        if theirs and file.source.names_residues:
             places = ours.places_in(theirs)
             same_layout = len(ours) == len(theirs) and np.array_equal(ours.starts, theirs.starts)
             if places.min() >= 0 or not same_layout:
@@ -255,7 +263,7 @@ class Ensemble:
 
     def same_atoms(self, upload: Upload, selection: str | None, work: Work) -> Coordinates:
         """The compared atoms in another file's structures, which may hold others too."""
-        topology = self._topology.upload if identify(upload) in TRAJECTORY_FORMATS else None
+        topology = self._topology.upload if needs_topology(upload, work) else None
         other = Ensemble([upload], topology, Window(), work)
         ours, theirs, selected = self.molecule, other.molecule, self.compared_atoms(selection)[0]
         found = ours.places_in(theirs)[selected]

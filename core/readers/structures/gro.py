@@ -1,5 +1,6 @@
 """GROMACS's GRO files, with one frame or many."""
 
+import re
 from collections.abc import Iterator
 from itertools import batched, islice
 
@@ -34,7 +35,8 @@ def _survey(upload: Upload, n: int, work: Work) -> _Survey:
             cut_off = any(map(str.strip, frame))
             break
         try:
-            box = np.array(frame[-1].split(), np.float32)
+            # Sides of a micrometre fill their columns, and run together.
+            box = np.array(re.sub(r"(\.\d{5})(?=\d+\.|-)", r"\1 ", frame[-1]).split(), np.float32)
             if frame[1].strip() != str(n) or not 0 < len(box) <= 9:
                 raise ValueError
         except ValueError as error:

@@ -25,10 +25,12 @@ class BondLengths:
             self._shortest, self._longest = 0.7 * usual - 0.1, 1.3 * usual + 0.1
         else:
             self._bonds = molecule.bonds[molecule.solute[molecule.bonds].all(axis=1)]
-            # Without hydrogen or oxygen the model is coarse-grained, and its bonds are long.
-            has_atoms = np.isin(molecule.symbols[molecule.solute], ["H", "O"]).any()
+            # A model with hardly any hydrogen or oxygen is coarse-grained, and its bonds are long.
+            symbols = molecule.symbols[molecule.solute]
+            has_atoms = np.isin(symbols, ["H", "O"]).sum() > len(symbols) / 20
             self._shortest = np.full(len(self._bonds), 0.05)
-            self._longest = np.full(len(self._bonds), 2.4 if has_atoms else 10.0)
+            is_covalent = np.isin(molecule.symbols, list("HCNOSPF"))[self._bonds].all(axis=1)
+            self._longest = np.where(has_atoms & is_covalent, 2.4, 15.0)
 
     def objection(self, positions: Positions, box: Positions) -> str | None:
         """A bond that a frame makes impossible, if there are more than a few such."""

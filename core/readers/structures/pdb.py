@@ -82,7 +82,7 @@ def _unmarked_starts(upload: Upload, model: Model) -> list[int]:
     gaps = KDTree(np.nan_to_num(coordinates(upload, one))).query(
         np.nan_to_num(coordinates(upload, other))
     )[0]
-    if np.mean(gaps < 1.5) > 0.3:
+    if np.mean(gaps < 1.2) > 0.03:
         return [atoms[start].start() for start in starts]
     if renumbered.sum() > 1 and first[1][6:11].strip("*0 "):
         raise upload.error(

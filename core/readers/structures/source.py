@@ -40,6 +40,12 @@ class Source:
     notes: list[str] = field(default_factory=list)
     damage: InputError | None = None
     """Why the file cannot be read beyond `frames`."""
+    given: Callable[[Source], Source] | None = None
+    """For a file that cannot be read without its topology: the file, given that."""
+    names_residues: bool = True
+    """Whether its molecule has residues, by which its atoms can be matched with a topology's."""
+    box_angle: float = 90.0
+    """What a topology says of a box whose sides alone are in the trajectory."""
 
 
 def chunk_size(n_atoms: int) -> int:

@@ -82,6 +82,12 @@ def read(upload: Upload, work: Work) -> Source:
     return index.source(upload, n_atoms, chunks)
 
 
+def prepare() -> None:
+    """Compile the decoder, or load it, by decoding no frames."""
+    none = np.empty(0, np.intp)
+    _decode_frames(np.empty(0, np.uint8), none, none, _STREAM, 0, np.empty((0, 0, 3), np.float32))
+
+
 def _floats(data: Bytes, starts: Indices, count: int) -> Positions:
     return np.asarray(data[starts[:, None] + np.arange(4 * count)].view(">f4"), np.float32)
 

@@ -67,6 +67,32 @@ class Grid(Parsed):
         """One row as text."""
         return [spell(cell, self.words) for cell in self.row(index)]
 
+    def below(self, line: int) -> Grid:
+        """Without the file's first so many lines."""
+        if not line:
+            return self
+        first = int(np.searchsorted(self.lines, line, side="right"))
+        comments = [(row - first, text) for row, text in self.comments if row >= first]
+        return self._with(self.cells[self.starts[first] :], first, self.widths[first:], comments)
+
+    def without_columns(self, columns: list[int], width: int) -> Grid:
+        """Without some cells of each row that has a certain width."""
+        rows = np.flatnonzero(np.asarray(self.widths) == width)
+        cells = np.delete(self.cells, (self.starts[rows, None] + columns).ravel())
+        widths = np.where(self.widths == width, width - len(columns), self.widths)
+        return self._with(cells, 0, widths, self.comments)
+
+    def _with(
+        self, cells: NDArray[Any], first: int, widths: NDArray[Any], comments: list[tuple[int, str]]
+    ) -> Grid:
+        changes = {
+            "cells": cells,
+            "widths": widths,
+            "lines": self.lines[first:],
+            "comments": comments,
+        }
+        return Grid(**{name: getattr(self, name) for name in Grid.model_fields} | changes)
+
     def heading(self) -> list[str]:
         """The comments above the first row."""
         return [text for row, text in self.comments if row == 0]

@@ -27,6 +27,8 @@ class Table:
     torsions: list[bool] | None = None
     """Which columns are torsions, where the format settles that."""
     unit: AngleUnit | None = None
+    holds_lengths: bool = False
+    """Whether its program writes distances beside torsions, with nothing to mark them."""
     time_unit: str | None = None
     """Of its column of times, where the format says."""
     periods: list[float] | None = None

@@ -1,0 +1,105 @@
+"""What each column of a table is. Its format decides, or else its name, or else its values."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.model.names import is_counter, is_other, is_torsion, plain
+from core.model.residues import is_polymer
+from core.readers.reading import Role
+from core.readers.tables.grid import MISSING, word_codes
+from core.readers.tables.table import Table
+
+SAMPLE = 1000
+"""Rows that are enough to tell a column by."""
+_BY_NAME: dict[Role, re.Pattern[str]] = {
+    "time": re.compile(r"t|(?:t[ _/])?[fpnµu]s|(?:.*[ _])?time(?:[ _/].*)?"),
+    "run": re.compile(
+        r"(?:run|rep|replica|replicate|walker|traj|trajectory)(?:[ _]?(?:id|no|name))?"
+    ),
+    "residue": re.compile(
+        r"(?:res|resi|resn|residue|chain|seg|segment)"
+        r"(?:[ _.]?(?:id|idx|index|no|nr|num|number|seq|name))?"
+    ),
+}
+_RESIDUE_LABEL = re.compile(r"(?:\w[:_])?[A-Za-z]{3}[-_ :]?-?\d+[A-Za-z]?")
+_LENGTH_NAME = re.compile(r"[dr][_-]?\d*|dis.*|len.*")
+_LONGEST_LENGTH, _NARROWEST_TORSION = 45, 2.5
+"""A torsion that stays between 0 and 45°, or spreads by less than 2.5°, is a rare one."""
+
+
+def counts_frames(column: NDArray[np.float64]) -> bool:
+    """Whether a column rises in equal steps, as a time or an index does."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(column[:SAMPLE])
+        if len(steps) < 2 or not np.count_nonzero(steps > 0) > 0.8 * len(steps):
+            return False
+        usual = np.median(steps)
+        return bool(np.mean(np.abs(steps - usual) <= 0.02 * usual) > 0.8)
+
+
+def looks_like_length(table: Table, column: int) -> bool:
+    """Whether a column among degrees is more like a distance in ångström than like a torsion."""
+    values = table.values[:: len(table.values) // SAMPLE + 1, column]
+    if len(values) < 10 or not np.isfinite(values).all() or values.min() <= 0:
+        return False
+    # A torsion is narrow too, over a few steps of a simulation.
+    is_narrow = table.holds_lengths and len(values) > 50 and values.std() < _NARROWEST_TORSION
+    return bool(values.max() < _LONGEST_LENGTH or is_narrow)
+
+
+def _is_empty(table: Table, column: int) -> bool:
+    cells = table.values[:, column]
+    if not (np.isnan(cells[0]) and np.isnan(cells).all()):
+        return False
+    return not table.words or all(
+        table.words[code].lower() in MISSING for code in np.unique(word_codes(cells))
+    )
+
+
+def _is_text(table: Table, column: int) -> bool:
+    """Mostly words. A column of numbers with many gaps is not, and is refused for its gaps."""
+    cells = table.values[:SAMPLE, column]
+    if not table.words or np.isnan(cells).mean() <= 0.5:
+        return False
+    return bool(np.isnan(cells).all()) or any(
+        table.words[code].lower() not in MISSING
+        for code in np.unique(word_codes(cells[np.isnan(cells)]))
+    )
+
+
+def _role(table: Table, column: int, *, periodic: bool) -> Role:
+    name, sample = table.names[column] if table.names else "", table.values[:SAMPLE, column]
+    if _is_empty(table, column):
+        return "empty"
+    if table.torsions and table.torsions[column]:
+        return "torsion"
+    stated = next((role for role, names in _BY_NAME.items() if names.fullmatch(plain(name))), None)
+    if stated or (name and is_counter(name) and not is_torsion(name)):
+        return stated or "index"
+    if _is_text(table, column):
+        texts = [table.text(row, column) for row in range(min(len(sample), 20))]
+        if all(
+            _RESIDUE_LABEL.fullmatch(each) and is_polymer(each.rpartition(":")[2][:3].upper())
+            for each in texts
+        ):
+            return "residue"
+        # Numbers that could not be read are still the torsion that their name says.
+        return "torsion" if is_torsion(name) and re.match(r"[-+−]?\d", texts[0]) else "label"
+    if table.torsions and periodic:
+        return "other"
+    if is_torsion(name):
+        return "torsion"
+    with np.errstate(invalid="ignore"):
+        if name and is_other(name) and (periodic or not (sample % 1).any()):
+            return "other"
+    if table.values.shape[1] > 1 and counts_frames(sample):
+        return "index"
+    is_length = table.holds_lengths and _LENGTH_NAME.fullmatch(plain(name))
+    return "other" if periodic and is_length and looks_like_length(table, column) else "unknown"
+
+
+def find_roles(table: Table, *, periodic: bool) -> list[Role]:
+    """In data that is not periodic, any measured column is wanted, and its role stays unknown."""
+    return [_role(table, column, periodic=periodic) for column in range(table.values.shape[1])]
