@@ -4,15 +4,18 @@ import secrets
 import sys
 from collections import defaultdict
 from functools import partial
+from importlib import import_module
 from math import e, log, pi
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks import families
+from benchmarks import families, molecules
 from benchmarks.timing import SAMPLES, WORK
 from core import api
 from core.entropy.rigid import STANDARD_VOLUME
+from core.model.angles import Angles
+from core.model.frames import Frames
 from core.model.motion import Motion
 
 SEED = secrets.randbelow(10**6)
@@ -22,15 +25,17 @@ def entropy(x, **plan):
     return api.entropy(x, work=WORK, **plan)
 
 
-def _cases(rng):
-    """The reference set beside the samples if it is there, and this project's families."""
-    if SAMPLES and (SAMPLES.parent / "known_entropy.py").exists():
+def _reference(module, seeds):
+    """The cases of a reference set beside the samples, if it is there."""
+    if SAMPLES and (SAMPLES.parent / f"{module}.py").exists():
         sys.path.append(str(SAMPLES.parent))
-        import known_entropy
+        for seed in range(SEED, SEED + seeds):
+            yield from import_module(module).cases(seed)
 
-        for seed in range(SEED, SEED + 4):
-            for name, x, truth in known_entropy.cases(seed):
-                yield f"reference: {name.split()[0]}", x, truth
+
+def _cases(rng):
+    for name, x, truth in _reference("known_entropy", 4):
+        yield f"reference: {name.split()[0]}", x, truth
     for family in families.FAMILIES:
         for d in [2, 4, 6, 8] * 4:
             sample, truth = family(rng, d)
@@ -45,13 +50,59 @@ def known():
         (found,) = entropy(x).groups
         (plain,) = entropy(x, estimator="plain").groups
         line = np.array([found.entropy, plain.curve[0].entropy, plain.extrapolated]) - truth
-        covered = abs(line[0]) < 2 * found.stderr if x.shape[1] <= 4 else np.nan
+        covered = abs(line[0]) < 2 * found.stderr
         for key in ["reference: all"] * name.startswith("reference") + [name]:
             errors[key].append([*np.abs(line), 100 * covered])
-    columns = "Default (R)", "k=1 (R)", "Extrapolation (R)", "Within 2 errors, d <= 4 (%)"
+    columns = "Default (R)", "k=1 (R)", "Extrapolation (R)", "Within 2 errors (%)"
     return [
-        {"Family": name} | dict(zip(columns, np.nanmean(rows, axis=0), strict=True))
+        {"Family": name} | dict(zip(columns, np.mean(rows, axis=0), strict=True))
         for name, rows in errors.items()
+    ]
+
+
+def _molecules(rng):
+    for name, columns, x, truth in _reference("known_molecules", 3):
+        yield f"reference: {name.split()[0]}", columns, x, truth
+    for family in molecules.FAMILIES + molecules.SLOW:
+        for residues in [10, 30] * 3:
+            (sample, truth), order = family(rng, residues), rng.permutation(3 * residues)
+            columns = np.array(molecules.names(residues))[order].tolist()
+            yield family.__name__.replace("_", ", "), columns, sample(10_000)[:, order], truth
+
+
+def whole():
+    runs = defaultdict(list)
+    for name, columns, x, truth in _molecules(np.random.default_rng(SEED)):
+        found = entropy(Angles.of(x, names=columns))
+        error, converged = found.entropy - truth, found.convergence.converged
+        is_honest = abs(error) < 2 * found.stderr or not converged
+        line = [abs(found.coupling.uncoupled - truth), abs(error), found.stderr]
+        for key in ["reference: all"] * name.startswith("reference") + [name]:
+            runs[key].append([*line, -found.coupling.correction, 100 * converged, 100 * is_honest])
+    columns = "Sum (R)", "Default (R)", "Stated error (R)", "Coupling found (R)"
+    columns += "Converged (%)", "Within 2 errors or not converged (%)"
+    return [
+        {"Family": name} | dict(zip(columns, np.mean(rows, axis=0), strict=True))
+        for name, rows in runs.items()
+    ]
+
+
+def weights():
+    rows = []
+    for _, x, log_weights, truth in _reference("known_weights", 4):
+        frames = Frames.of_file(len(x), weights=np.exp(log_weights - log_weights.max()))
+        both = entropy(Angles.of(x, frames=frames)), entropy(x)
+        rows.append([(abs(found.entropy - truth), found.stderr) for found in both])
+    return [
+        {
+            "Weights": name,
+            "Mean error (R)": errors.mean(),
+            "Largest (R)": errors.max(),
+            "Within 2 errors (%)": 100 * np.mean(errors < 2 * stderrs),
+        }
+        for name, (errors, stderrs) in zip(
+            ["Used", "Ignored"], np.transpose(rows, (1, 2, 0)), strict=True
+        )
     ]
 
 

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import comb
 from zlib import crc32
 
 import numpy as np
 
-from core.entropy.coupling import Edge, candidates, spanning_tree, stands_out
+from core.entropy.chain.rule import Chain, chain_rule
+from core.entropy.coupling import Edge, candidates, measure_pair, spanning_tree
 from core.entropy.curve import Space
 from core.entropy.estimate import estimate
-from core.entropy.groups import Groups, arrange, check_columns
+from core.entropy.groups import Groups, arrange, check_columns, in_sequence
 from core.entropy.options import Coupling, Plan
+from core.entropy.reweighting import Weights, uneven
 from core.entropy.task import Task
 from core.entropy.value import Estimate, Value, combine
 from core.limits import require_frames
@@ -37,20 +40,28 @@ class Analysis:
     n_pairs: int = 0
     edges: Sequence[Edge] = ()
     tree: Sequence[Edge] = ()
+    chain: Chain | None = None
 
     @property
     def counted(self) -> Sequence[Edge]:
         """The couplings that lower the total."""
-        return self.tree if self.coupling == "mist" else self.edges
+        return (
+            self.tree
+            if self.coupling == "mist"
+            else [edge for edge in self.edges if edge.significant]
+        )
 
     def share(self, members: Sequence[int]) -> tuple[Value, float]:
         """The entropy of some groups less half of each of their couplings, and that part alone."""
         inside = set(members)
         alone = combine((1, self.estimates[member].value) for member in members)
+        if self.chain:
+            information = self.chain.information(list(members))
+            return combine([(1, alone), (-1, information)]), -information.entropy
         factors: dict[int, float] = Counter(members)  # type: ignore[assignment]
         joints, shared = [], 0.0
         for edge in self.counted:
-            if weight := ((edge.first in inside) + (edge.second in inside)) / 2:
+            if edge.joint and (weight := ((edge.first in inside) + (edge.second in inside)) / 2):
                 factors[edge.first] -= weight
                 factors[edge.second] -= weight
                 joints.append((weight, edge.joint))
@@ -58,7 +69,17 @@ class Analysis:
         # A group's error counts only as often as it is left after the couplings are taken off.
         parts = [(factor, self.estimates[member].value) for member, factor in factors.items()]
         errors, value = combine(parts + joints), alone.shifted(shared)
-        return replace(value, blocks=errors.blocks, variance=errors.variance), shared
+        # A link that may be noise is left out, but may as well be real.
+        unsure = max(
+            (
+                edge.information.entropy
+                for edge in self.edges
+                if not edge.significant and {edge.first, edge.second} & inside
+            ),
+            default=0,
+        )
+        variance = errors.variance + (unsure / 2) ** 2
+        return replace(value, blocks=errors.blocks, variance=variance), shared
 
     def residues(self) -> dict[str, list[int]]:
         """The groups of each residue, unless a group spans several."""
@@ -70,9 +91,11 @@ class Analysis:
         return found
 
 
-def _prepare(angles: Angles, plan: Plan, work: Work) -> tuple[Points, np.ndarray, list[str]]:
-    """The frames as points, and the logarithm of the scale by which each column was divided."""
-    values, notes = angles.values, []
+def _prepare(
+    angles: Angles, plan: Plan, work: Work
+) -> tuple[Points, Weights | None, np.ndarray, list[str]]:
+    """The frames as points, their weights, and ln of the scale that each column was divided by."""
+    values, weights, notes = angles.values, uneven(angles.frames.weights), []
     scales = np.ones(values.shape[1])
     if plan.estimator == "auto":
         probes = values[:: len(values) // 64 + 1]
@@ -84,7 +107,8 @@ def _prepare(angles: Angles, plan: Plan, work: Work) -> tuple[Points, np.ndarray
                     f"The frames are sorted by column {angles.names[column]}, so their order "
                     "says nothing about time. They were taken as independent."
                 )
-                values = np.random.default_rng(0).permutation(values)
+                order = np.random.default_rng(0).permutation(len(values))
+                values, weights = values[order], None if weights is None else weights[order]
         if np.isinf(angles.periods).all():
             widths = np.diff(
                 np.quantile(values[:: len(values) // 4096 + 1], [0.1, 0.9], axis=0), axis=0
@@ -94,20 +118,23 @@ def _prepare(angles: Angles, plan: Plan, work: Work) -> tuple[Points, np.ndarray
                     "The columns were brought to one scale, in which `mean_distance` is given."
                 )
                 values, scales = values / widths, widths
-    return place(values, angles.periods, work), np.log(scales), notes
+    return place(values, angles.periods, work), weights, np.log(scales), notes
 
 
 def analyse(angles: Angles, plan: Plan, work: Work, *, history: bool = True) -> Analysis:
     """Estimate each group's entropy, and the information in each pair that is coupled."""
     groups, coupling = arrange(angles, plan)
     names, members, n = list(groups), list(groups.values()), len(angles.values)
-    if angles.values.size < _WORTH_THREADS and coupling == "none":
+    in_pairs = coupling in ("mist", "mie")
+    if angles.values.size < _WORTH_THREADS and not in_pairs:
         work = replace(work, threads=1)
-    widest = max(map(len, members)) * (1 if coupling == "none" else 2)
+    widest = max(map(len, members)) * (2 if in_pairs else 1)
     searched = min(work.threads, len(groups)) * widest
-    memory = 8 * angles.values.size + _BYTES_PER_VALUE * n * (searched + 1)
+    memory = (20 if coupling == "auto" else 8) * angles.values.size + _BYTES_PER_VALUE * n * (
+        searched + 1
+    )
     work.limits.check("max_memory", memory, "The job needs", "Try a larger `stride`.")
-    points, log_scales, notes = _prepare(angles, plan, work.uncounted)
+    points, weights, log_scales, notes = _prepare(angles, plan, work.uncounted)
     space = Space(plan.algorithm, cut=plan.estimator == "auto")
 
     def task(numbers: tuple[int, ...]) -> Task:
@@ -115,42 +142,42 @@ def analyse(angles: Angles, plan: Plan, work: Work, *, history: bool = True) -> 
         name = " + ".join(names[number] for number in numbers) if len(groups) > 1 else "the data"
         seed = sorted(crc32(names[number].encode()) for number in numbers)
         single = history and len(numbers) == 1
-        return Task(
-            name, points.take(columns), angles.frames.run_lengths, plan.k, space, seed, single
-        )
+        runs = angles.frames.run_lengths
+        return Task(name, points.take(columns), runs, plan.k, space, seed, single, weights)
 
     require_frames(n, plan.k)
     check_columns(points, angles.names, [column for group in members for column in group])
-    pairs = candidates(members, angles.axes, plan.cutoff) if coupling != "none" else []
-    singly, in_pairs = work.split(2 * len(groups), len(pairs))
+    pairs = candidates(members, angles.axes, plan.cutoff) if in_pairs else []
+    singly, joining = work.split(
+        2 * len(groups), 2 * len(groups) if coupling == "auto" else len(pairs)
+    )
 
     def one(number: int, part: Work) -> Estimate:
         return estimate(task((number,)), plan.estimator, part)
 
     estimates = singly.spread(one, range(len(groups)), Estimate)
 
-    def two(pair: tuple[int, int], part: Work) -> Value | None:
-        both, parts = task(pair), (estimates[pair[0]], estimates[pair[1]])
-        split = len(members[pair[0]])
-        if plan.estimator == "auto" and not stands_out(
-            both, split, parts, len(pairs), part.uncounted
-        ):
-            part.advance(1)
-            return None
-        return estimate(both, plan.estimator, part).value
+    def two(pair: tuple[int, int], part: Work) -> Edge | None:
+        parts, split = (estimates[pair[0]], estimates[pair[1]]), len(members[pair[0]])
+        return measure_pair(task(pair), pair, split, parts, len(pairs), plan.estimator, part)
 
-    edges = []
-    for pair, joint in zip(pairs, in_pairs.spread(two, pairs, Value | None), strict=True):
-        if joint:
-            information = combine([*((1, estimates[each].value) for each in pair), (-1, joint)])
-            if information.entropy > 0:
-                edges.append(Edge(*pair, information, joint))
+    chain = None
+    if coupling == "auto":
+        chain = chain_rule(points, *in_sequence(angles, members), weights, joining)
+        edges, n_pairs = (
+            [Edge(*pair, shared, None) for pair, shared in chain.pairs.items()],
+            comb(len(groups), 2),
+        )
+    else:
+        edges, n_pairs = list(filter(None, joining.spread(two, pairs, Edge | None))), len(pairs)
 
     for number, columns in enumerate(members):
         found = estimates[number].shifted(float(log_scales[columns].sum()))
         # No distribution of torsions has more entropy than the uniform one.
         if plan.estimator == "auto" and np.isfinite(angles.periods[columns]).all():
-            found = replace(found, value=found.value.shifted(-max(found.value.entropy, 0)))
+            ceiling = -max(found.value.entropy, 0)
+            terms = found.terms | {"ceiling": ceiling}
+            found = replace(found, value=found.value.shifted(ceiling), terms=terms)
         estimates[number] = found
-    tree = spanning_tree(edges, len(groups))
-    return Analysis(angles, groups, coupling, estimates, notes, len(pairs), edges, tree)
+    tree = spanning_tree([edge for edge in edges if edge.significant], len(groups))
+    return Analysis(angles, groups, coupling, estimates, notes, n_pairs, edges, tree, chain)

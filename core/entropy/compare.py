@@ -10,7 +10,7 @@ from core.entropy.analysis import analyse
 from core.entropy.options import Plan
 from core.entropy.results import Amount, Change, Comparison, in_units
 from core.entropy.study import adjustments
-from core.entropy.value import Value, combine
+from core.entropy.value import Value, mean_of_samples
 from core.entropy.verdict import group, total
 from core.errors import InputError, listing
 from core.model.angles import Angles
@@ -98,10 +98,8 @@ def _estimate(
         group("", names, each, size, plan.temperature, judged=plan.estimator == "auto")
         for names, each in zip(columns, found.estimates, strict=True)
     ]
-    verdict = total(values[-1][_TOTAL], groups, size, plan.temperature).convergence
-    means = {name: combine((1 / count, each[name]) for each in values) for name in members}
-    # The estimator's own error is much the same in each subsample, and does not average out.
-    means = {name: replace(mean, variance=mean.variance * count) for name, mean in means.items()}
+    verdict = total(values[-1][_TOTAL], groups, found.chain, size, plan.temperature).convergence
+    means = {name: mean_of_samples([each[name] for each in values]) for name in members}
     named = {
         name: [column for number in each for column in columns[number]]
         for name, each in members.items()
@@ -110,7 +108,7 @@ def _estimate(
         means,
         named,
         verdict.converged if verdict else None,
-        found.notes + adjustments(found.estimates, size),
+        found.notes + adjustments(found.estimates),
     )
 
 

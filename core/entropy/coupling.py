@@ -10,27 +10,36 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from core.entropy.corrected import NEAR, rank_weights
+from core.entropy.chain.rule import chain_rule
 from core.entropy.curve import curve
+from core.entropy.estimate import estimate
 from core.entropy.fitting import dependence
 from core.entropy.model import to_turns
+from core.entropy.options import Estimator
+from core.entropy.reweighting import thinned
+from core.entropy.sample import NEAR, rank_weights
 from core.entropy.task import Task
 from core.entropy.ties import separate
-from core.entropy.value import Estimate, Value
+from core.entropy.value import Estimate, Value, combine
 from core.errors import LimitError
 from core.neighbours.search import Exclusion
 from core.work import Work
 
 MAX_PAIRS = 2_000_000
+_WORTH_REPORTING = 0.05
+"""In R. A pair with this much is reported with its error, even if it may be noise."""
 
 
 class Edge(NamedTuple):
-    """Two groups that share information, and their joint entropy."""
+    """Two groups that share information."""
 
     first: int
     second: int
     information: Value
-    joint: Value
+    joint: Value | None
+    """Their joint entropy, where the information was taken from that."""
+    significant: bool = True
+    """Whether it stands out from the noise. Only then does it lower the total."""
 
 
 def candidates(
@@ -41,7 +50,7 @@ def candidates(
         if (count := len(groups) * (len(groups) - 1) // 2) > MAX_PAIRS:
             raise LimitError(
                 f"coupling {len(groups)} groups takes {count:,} pairs, and the limit is "
-                f"{MAX_PAIRS:,}. Give coupling=none, or upload the trajectory."
+                f"{MAX_PAIRS:,}. Give coupling=auto, or upload the trajectory."
             )
         return list(combinations(range(len(groups)), 2))
     owners = np.repeat(np.arange(len(groups)), [2 * len(group) for group in groups])
@@ -50,27 +59,58 @@ def candidates(
     return [(first, second) for first, second in near.tolist() if first != second]
 
 
-def stands_out(
-    task: Task, split: int, parts: tuple[Estimate, Estimate], pairs: int, work: Work
-) -> bool:
-    """Whether two groups depend on each other by more than chance would give among so many pairs.
+def measure_pair(
+    task: Task,
+    pair: tuple[int, int],
+    split: int,
+    parts: tuple[Estimate, Estimate],
+    n_pairs: int,
+    estimator: Estimator,
+    work: Work,
+) -> Edge | None:
+    """S_a + S_b - S_ab, for the columns before and after `split`. None if it is next to nothing."""
+    significant = True
+    if estimator == "auto":
+        rough, significant = _screen(
+            thinned(task, capped=True)[0], split, parts, n_pairs, work.uncounted
+        )
+        if not significant and rough < _WORTH_REPORTING:
+            work.advance(1)
+            return None
+    joint = estimate(task, estimator, work).value
+    information = combine([(1, parts[0].value), (1, parts[1].value), (-1, joint)])
+    return Edge(*pair, information, joint, significant) if information.entropy > 0 else None
 
-    A table of two columns' octiles shows even a weak dependence, if it is smooth. Any other brings
+
+def _screen(
+    task: Task, split: int, parts: tuple[Estimate, Estimate], n_pairs: int, work: Work
+) -> tuple[float, bool]:
+    """A rough mutual information, and whether chance would not give it among so many pairs.
+
+    A table of two columns' octiles shows even a weak dependence, if it is smooth. The chain rule's
+    test shows one between slow torsions, since it counts their independent frames. Any other brings
     frames closer to their neighbours than they are once one group is shifted in time. The shift
     changes nothing else, so the estimator's bias cancels.
     """
     points = separate(task.points, task.seed).points
     d, n = points.coordinates.shape
     independent = max(part.independent for part in parts)
-    if dependence(to_turns(points))[:split, split:].max() > max(45 / independent, 0.005):
-        return True
+    tabled = float(dependence(to_turns(points))[:split, split:].max())
+    if tabled > max(45 / independent, 0.005):
+        return tabled, True
+    if tabled > _WORTH_REPORTING:
+        groups = [list(range(split)), list(range(split, d))]
+        # Among many pairs, the dependence must be one that half of the frames would show.
+        chain = chain_rule(points, groups, [0, 1], None, work)
+        if chain.history[0, -1 if n_pairs < 30 else -2] > tabled / 8:
+            return tabled, True
     window = min(max(part.window for part in parts), n // 16)
     exclusion = Exclusion(np.arange(n, dtype=np.int32), window) if window else None
     shifted = points.coordinates.copy()
     shifted[split:] = np.roll(shifted[split:], n * 2 // 5, axis=1)
     apart = separate(points._replace(coordinates=shifted), task.seed).points
     if apart.coordinates.shape != shifted.shape:
-        return True
+        return tabled, True
     weights = rank_weights(min(NEAR, n // 2))
     together, alone = (
         curve(each, weights, task.space, exclusion, work=work).entropy @ weights
@@ -78,7 +118,8 @@ def stands_out(
     )
     slow = 2.5 / independent
     noise = sqrt(0.9 * sqrt(d / 2) * (1 + window / 12) / n + slow**2)
-    return bool(alone - together > noise * max(sqrt(2 * log(pairs)), 2))
+    rough = float(alone - together)
+    return rough, rough > noise * max(sqrt(2 * log(n_pairs)), 2)
 
 
 def spanning_tree(edges: list[Edge], count: int) -> list[Edge]:

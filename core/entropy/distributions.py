@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.entropy.results import Distributions
+from core.entropy.reweighting import resampled, uneven
 from core.model.angles import Angles
 from core.model.names import torsion_kind
 
@@ -15,8 +16,9 @@ _COLUMNS = 2000
 def distributions(angles: Angles) -> Distributions:
     """Each column alone, and all phi and psi together or else the first two columns."""
     names, periods = angles.names[:_COLUMNS], angles.periods[:_COLUMNS]
-    stride = len(angles.values) // min(_FRAMES, _VALUES // len(names)) + 1
-    values = angles.values[::stride, :_COLUMNS].T.astype(np.float32, order="C")
+    most = min(_FRAMES, _VALUES // len(names))
+    frames = resampled(len(angles), uneven(angles.frames.weights), most)
+    values = angles.values[frames, :_COLUMNS].T.astype(np.float32, order="C")
     periodic = np.isfinite(periods)
     lows = np.where(periodic, -periods / 2, values.min(axis=1))
     widths = np.where(periodic, periods, np.ptp(values, axis=1) * 1.001 + 1e-30)

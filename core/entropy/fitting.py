@@ -110,14 +110,14 @@ def _grow(
         best.centres[0, j] = centre[j]
     improve(best, train, np.int64(2))
     # A state that only the held-out frames visit says nothing about the wells' shapes.
-    floor = _score(best, train, -np.inf) - 3 * d - 5
-    best_score, failures = _score(best, test, floor), 0
+    floor = mean_log_density(best, train, -np.inf) - 3 * d - 5
+    best_score, failures = mean_log_density(best, test, floor), 0
     for wells in _WELLS:
         if failures == 2 or 4 * (d + 1) * wells > n or (d == 1 and wells == _WELLS[-1]):
             break
-        mixture = _scatter(train, wraps, scales, wells)
+        mixture = scatter(train, wraps, scales, wells)
         improve(mixture, train, np.int64(_ROUNDS))
-        score = _score(mixture, test, floor)
+        score = mean_log_density(mixture, test, floor)
         failures += 1
         if score > best_score + _GAIN:
             best, best_score, failures = mixture, score, 0
@@ -125,7 +125,7 @@ def _grow(
 
 
 @kernel
-def _score(mixture: Mixture, x: Floats, floor: float) -> float:
+def mean_log_density(mixture: Mixture, x: Floats, floor: float) -> float:
     exponents, factors, _ = expect(mixture, x, np.empty((0, 0, 0)))
     total = 0.0
     for frame in range(len(factors)):
@@ -154,7 +154,7 @@ def _approach(
 
 
 @summing_kernel
-def _scatter(x: Floats, wraps: Floats, scales: Floats, wells: int) -> Mixture:
+def scatter(x: Floats, wraps: Floats, scales: Floats, wells: int) -> Mixture:
     """Round wells about frames that lie far apart, by greedy k-means++."""
     d, n = x.shape
     centres, widths = np.empty((wells, d)), np.empty((wells, d))

@@ -1,5 +1,6 @@
 """Which columns are taken together, and whether they can have an entropy at all."""
 
+import re
 from collections import Counter, defaultdict
 from itertools import combinations
 
@@ -9,12 +10,13 @@ from core.entropy.options import Coupling, Plan
 from core.errors import InputError, listing
 from core.limits import MAX_GROUP
 from core.model.angles import Angles
-from core.model.names import find
+from core.model.names import find, torsion_kind
 from core.neighbours.points import Points
 
 _JOINT = 8
 """A table without residues is one group up to so many columns."""
 _PROBES = 48
+BACKBONE = frozenset({"phi", "psi", "omega", "alpha", "beta", "gamma", "delta", "epsilon", "zeta"})
 
 Groups = dict[str, list[int]]
 
@@ -36,7 +38,9 @@ def arrange(angles: Angles, plan: Plan) -> tuple[Groups, Coupling]:
         grouping = "residue"
     elif grouping is None:
         grouping = "all" if len(names) <= _JOINT else "each"
-        coupling = coupling or ("mist" if grouping == "each" else "none")
+        if grouping == "each" and plan.estimator == "plain":
+            coupling = coupling or "mist"
+    coupling = coupling or ("auto" if plan.estimator == "auto" else "none")
 
     if isinstance(grouping, dict):
         groups = {
@@ -59,10 +63,26 @@ def arrange(angles: Angles, plan: Plan) -> tuple[Groups, Coupling]:
     )
     if widest > MAX_GROUP:
         raise InputError(
-            f"a search would have {widest} columns, and the limit is {MAX_GROUP}. "
-            "Use groups=each with coupling=mist."
+            f"a search would have {widest} columns, and the limit is {MAX_GROUP}. Use groups=each."
         )
-    return groups, coupling if coupling and len(groups) > 1 else "none"
+    return groups, coupling if len(groups) > 1 else "none"
+
+
+def in_sequence(angles: Angles, groups: list[list[int]]) -> tuple[list[list[int]], list[int]]:
+    """The groups with their backbones first, and their order along the molecule.
+
+    Neither then depends on the order of a table's columns.
+    """
+    if not (residues := angles.residues) or angles.axes is not None:
+        return groups, list(range(len(groups)))
+
+    def place(column: int) -> tuple[str, int, str, bool, str]:
+        chain, _, residue = residues[column].rpartition(":")
+        number, kind = re.search(r"-?\d{1,9}", residue), torsion_kind(angles.names[column])
+        return chain, int(number[0]) if number else 0, residue, kind not in BACKBONE, kind
+
+    groups = [sorted(group, key=place) for group in groups]
+    return groups, sorted(range(len(groups)), key=lambda number: place(groups[number][0]))
 
 
 def _column(angles: Angles, wanted: str) -> int:

@@ -47,7 +47,7 @@ def wrap(x: np.float32, wraps: np.float32) -> np.float32:
 
 
 @inline
-def _exp(x: np.float32) -> np.float32:
+def exp_negative(x: np.float32) -> np.float32:
     """exp(x) for x <= 0, to 1e-4, in a form that vectorises."""
     y = max(x, np.float32(-30)) * np.float32(1 / 128)
     power = np.float32(1) + y * (np.float32(1) + y * np.float32(0.5))
@@ -124,7 +124,7 @@ def expect(
         _likeliest(shares, size, top, labels[start:])
         for well in range(wells):
             for i in range(size):
-                shares[well, i] = _exp(shares[well, i] - top[i])
+                shares[well, i] = exp_negative(shares[well, i] - top[i])
                 total[i] += shares[well, i]
         for well in range(len(moments)):
             _offsets(mixture, well, x, start, size, offsets)

@@ -52,7 +52,7 @@ class Model(NamedTuple):
             rows[columns] = (offsets / mixture.widths[wells]).T
         return rows
 
-    def blur(self, variances: NDArray[np.float64]) -> float:
+    def entropy_of_noise(self, variances: NDArray[np.float64]) -> float:
         """How much of its entropy is due to noise of these variances in the columns."""
         total = 0.0
         for columns, (weights, _, slopes, widths, _) in self.factors:

@@ -8,7 +8,7 @@ from core.neighbours.options import Search
 from core.options import Names, Word, mapping
 
 Estimator = Literal["auto", "plain"]
-Coupling = Literal["none", "mist", "mie"]
+Coupling = Literal["auto", "none", "mist", "mie"]
 Grouping = Literal["residue", "all", "each"] | Annotated[dict[str, Names], Field(min_length=1)]
 
 
@@ -29,8 +29,12 @@ class Plan(Estimation):
         description="Columns to take together: `residue`, `all`, `each`, or `a=phi,psi;b=chi1`.",
     )
     coupling: Annotated[Coupling, Word] | None = Field(
-        None, description="Allow for mutual information between groups."
+        None,
+        description="How groups are joined: `auto` is the chain rule, and `none` their plain sum.",
     )
     cutoff: float = Field(
-        6.0, gt=0, le=1e6, description="In a structure, couple torsions within so many ångström."
+        6.0,
+        gt=0,
+        le=1e6,
+        description="For `mist` and `mie` on a structure: the reach, in ångström.",
     )

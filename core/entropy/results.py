@@ -78,6 +78,9 @@ class Group(Entropy):
     n_distinct: int = Field(description="The frames that are not copies.")
     window: int = Field(description="Frames this close in time were not counted as neighbours.")
     correction: float = Field(description="What the estimator added to the raw kNN estimate.")
+    terms: dict[str, float] = Field(
+        {}, description="The default estimator's terms, which add up to `entropy`."
+    )
 
 
 class Share(BaseModel):
@@ -96,6 +99,7 @@ class Link(BaseModel):
     second: int
     mutual_information: float
     stderr: float
+    significant: bool = Field(True, description="Only a link that stands out from noise counts.")
 
 
 class Couplings(BaseModel):
@@ -105,9 +109,12 @@ class Couplings(BaseModel):
     uncoupled: float = Field(description="The sum of the groups' entropies.")
     correction: float = Field(description="What the couplings add to that; at most 0.")
     n_pairs: int = Field(description="The pairs that were tested.")
-    pairs: list[Link] = Field(description="Those whose information stands out from the noise.")
+    pairs: list[Link] = Field(description="Those that share information.")
     tree: list[Link] = Field(description="The maximum spanning tree, or forest, of the pairs.")
     matrix: list[list[float]] | None = Field(description="Null above 500 groups; see `pairs`.")
+    populations: list[float] = Field(
+        [1.0], description="Of the collective states that the chain rule found."
+    )
 
 
 class State(BaseModel):
@@ -130,7 +137,7 @@ class States(BaseModel):
 
 
 class Distributions(BaseModel):
-    """Histograms to draw, from at most 20,000 evenly spaced frames."""
+    """Histograms to draw, from at most 20,000 frames, evenly spaced in time or in weight."""
 
     columns: list[str]
     ranges: list[tuple[float, float]]
@@ -138,6 +145,21 @@ class Distributions(BaseModel):
     plane: list[list[int]] | None = Field(description="Rows are the second axis of `plane_axes`.")
     plane_axes: list[str]
     plane_ranges: list[tuple[float, float]]
+
+
+class Part(BaseModel):
+    """Some of the torsions' part of the total, in units of R."""
+
+    entropy: float
+    stderr: float
+
+
+class Parts(BaseModel):
+    """The total, split by the chain rule. Each part is given those before it."""
+
+    backbone: Part
+    sidechain: Part
+    other: Part
 
 
 class Study(Entropy, Report):
@@ -150,6 +172,7 @@ class Study(Entropy, Report):
     groups: list[Group]
     residues: list[Share] = Field(description="By residue if there are any, or else by group.")
     coupling: Couplings | None
+    parts: Parts | None = Field(None, description="With `coupling=auto`, if torsions have kinds.")
     states: States | None
     distributions: Distributions
 

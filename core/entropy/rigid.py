@@ -10,6 +10,7 @@ from core.entropy.groups import check_columns
 from core.entropy.options import Estimation
 from core.entropy.orientations import chart
 from core.entropy.results import Entropy, RigidBody
+from core.entropy.reweighting import uneven
 from core.entropy.study import adjustments
 from core.entropy.task import Task
 from core.entropy.verdict import group
@@ -43,7 +44,9 @@ def rigid_body(motion: Motion, plan: Estimation, work: Work) -> RigidBody:
     groups, estimates = {}, []
     for number, (name, (columns, points)) in enumerate(parts.items()):
         space = Space(plan.algorithm, oriented=name != "translation")
-        task = Task("the data", points, runs, plan.k, space, [number])
+        task = Task(
+            "the data", points, runs, plan.k, space, [number], weights=uneven(motion.frames.weights)
+        )
         found = estimate(task, plan.estimator, work.part(1 / len(parts)))
         if name != "rotation":
             found = found.shifted(-log(STANDARD_VOLUME))
@@ -57,5 +60,5 @@ def rigid_body(motion: Motion, plan: Estimation, work: Work) -> RigidBody:
         n_frames=n,
         temperature=plan.temperature,
         **{name: groups.get(name) for name in ("translation", "rotation", "joint")},
-        notes=adjustments(estimates, n),
+        notes=adjustments(estimates),
     )

@@ -11,7 +11,9 @@ from core.entropy.analysis import Analysis, analyse
 from core.entropy.coupling import Edge
 from core.entropy.distributions import distributions
 from core.entropy.options import Plan
+from core.entropy.parts import parts
 from core.entropy.results import Couplings, Link, Share, State, States, Study
+from core.entropy.reweighting import effective_frames, uneven
 from core.entropy.value import Estimate
 from core.entropy.verdict import group, total
 from core.errors import InputError
@@ -36,7 +38,7 @@ def study(angles: Angles, plan: Plan, labelling: Labelling | None, work: Work) -
         labelling.labels.shape != (n,) or not 0 <= labelling.labels.max() < len(labelling.names)
     ):
         raise InputError(f"each of the {n} frames needs a state, or -1, and each state a name.")
-    estimating, splitting = work.split(1, 1 if labelling else 0)
+    estimating, parting, splitting = work.split(3, 1, 3 if labelling else 0)
     found = analyse(angles, plan, estimating)
     states, state_notes = by_state(angles, labelling, plan, splitting) if labelling else (None, [])
     judged = plan.estimator == "auto"
@@ -47,10 +49,10 @@ def study(angles: Angles, plan: Plan, labelling: Labelling | None, work: Work) -
     value, correction = found.share(range(len(groups)))
     shares = {name: found.share(members) for name, members in found.residues().items()}
     report = Study(
-        **dict(total(value, groups, n, plan.temperature)),
+        **dict(total(value, groups, found.chain, n, plan.temperature)),
         n_frames=n,
         reference="absolute" if np.isinf(angles.periods).all() else "uniform",
-        upper_bound=len(groups) > 1 and found.coupling != "mie",
+        upper_bound=len(groups) > 1 and found.coupling in ("none", "mist"),
         temperature=plan.temperature,
         groups=groups,
         residues=[
@@ -58,10 +60,11 @@ def study(angles: Angles, plan: Plan, labelling: Labelling | None, work: Work) -
             for name, (share, coupling) in shares.items()
         ],
         coupling=None if found.coupling == "none" else _couplings(found, value.entropy, correction),
+        parts=parts(found, plan, parting),
         states=states,
         distributions=distributions(angles),
     )
-    notes = found.notes + adjustments(found.estimates, n)
+    notes = found.notes + adjustments(found.estimates)
     if report.upper_bound:
         left_out = (
             "couplings between them" if found.coupling == "none" else "couplings outside the tree"
@@ -75,11 +78,11 @@ def study(angles: Angles, plan: Plan, labelling: Labelling | None, work: Work) -
     return report
 
 
-def adjustments(estimates: list[Estimate], n: int) -> list[str]:
+def adjustments(estimates: list[Estimate]) -> list[str]:
     """What the default estimator did about copies, rounding and correlation."""
     notes = []
-    if (fewest := min(each.distinct for each in estimates)) < n:
-        count = f"Up to {n - fewest}" if len(estimates) > 1 else n - fewest
+    if copies := max(each.copies for each in estimates):
+        count = f"Up to {copies}" if len(estimates) > 1 else copies
         notes.append(f"{count} frames are copies of others, and were not counted as neighbours.")
     if any(each.dithered for each in estimates):
         notes.append(
@@ -95,15 +98,18 @@ def adjustments(estimates: list[Estimate], n: int) -> list[str]:
 
 def _couplings(found: Analysis, entropy: float, correction: float) -> Couplings:
     def link(edge: Edge) -> Link:
-        first, second, shared, _ = edge
         return Link(
-            first=first, second=second, mutual_information=shared.entropy, stderr=shared.stderr
+            first=edge.first,
+            second=edge.second,
+            mutual_information=edge.information.entropy,
+            stderr=edge.information.stderr,
+            significant=edge.significant,
         )
 
     matrix = None
     if (count := len(found.groups)) <= _LARGEST_MATRIX:
         matrix = [[0.0] * count for _ in range(count)]
-        for first, second, shared, _ in found.edges:
+        for first, second, shared, *_ in found.edges:
             matrix[first][second] = matrix[second][first] = shared.entropy
     return Couplings(
         method=found.coupling,
@@ -113,6 +119,7 @@ def _couplings(found: Analysis, entropy: float, correction: float) -> Couplings:
         pairs=list(map(link, found.edges)),
         tree=list(map(link, found.tree)),
         matrix=matrix,
+        populations=found.chain.populations if found.chain else [1.0],
     )
 
 
@@ -122,9 +129,17 @@ def by_state(
     """Each state's entropy and population, and a note on any that are too small."""
     labels, names = labelling
     counts = np.bincount(labels[labels >= 0], minlength=len(names))
+    weights = angles.frames.weights
+    masses = (
+        counts
+        if weights is None
+        else np.bincount(labels[labels >= 0], weights[labels >= 0], len(names))
+    )
+    if not masses.any():
+        raise InputError("the frames that have a label all have the weight 0.")
     states = []
-    for rank, label in enumerate(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]):
-        population, value = counts[label] / counts.sum(), None
+    for rank, label in enumerate(np.argsort(-masses, kind="stable")[: np.count_nonzero(masses)]):
+        population, value = masses[label] / masses.sum(), None
         if rank < _MOST_STATES:
             try:
                 found = analyse(
@@ -135,7 +150,9 @@ def by_state(
                 )
                 value = found.share(range(len(found.groups)))[0]
             except InputError:
-                if counts[label] > 10 * plan.k:
+                own = None if weights is None else uneven(weights[labels == label])
+                size = counts[label] if own is None else effective_frames(own)
+                if size > 10 * plan.k:
                     raise
         states.append(
             State(
@@ -149,7 +166,7 @@ def by_state(
     known = [(state.population, state.entropy) for state in states if state.entropy is not None]
     covered = sum(population for population, _ in known)
     within = sum(population * entropy for population, entropy in known) / covered if known else None
-    mixing = float(entr(counts / counts.sum()).sum())
+    mixing = float(entr(masses / masses.sum()).sum())
     notes = [
         f"{len(states) - len(known)} states, with {1 - covered:.1%} of the frames, are too small "
         "for an entropy of their own. They count in the mixing term only."

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from core.entropy.curve import Space
 from core.neighbours.points import Points
 
@@ -18,3 +21,5 @@ class Task:
     seed: list[int] = field(default_factory=list)
     history: bool = True
     """Whether to estimate from the first parts of the data too."""
+    weights: NDArray[np.float64] | None = None
+    """How much each frame counts, unless all count alike."""

@@ -40,13 +40,23 @@ def combine(terms: Iterable[tuple[float, Value]]) -> Value:
     """A weighted sum of values from the same frames. One without a history counts as constant."""
     factors, values = zip(*terms, strict=True)
     weights = np.array(factors, np.float64)
+    # Samples of fewer than `BLOCKS` frames have a block for each.
+    blocks = np.zeros((len(values), max(len(value.blocks) for value in values)))
+    for row, value in zip(blocks, values, strict=True):
+        row[: len(value.blocks)] = value.blocks
     histories = [value.history or [value.entropy] * len(FRACTIONS) for value in values]
     return Value(
         float(weights @ [value.entropy for value in values]),
-        (weights @ np.array([value.blocks for value in values])).tolist(),
+        (weights @ blocks).tolist(),
         float(weights**2 @ [value.variance for value in values]),
         (weights @ np.array(histories)).tolist() if any(each.history for each in values) else [],
     )
+
+
+def mean_of_samples(values: list[Value]) -> Value:
+    """Of samples of the same data. The estimator's own error is alike in each, and stays."""
+    mean = combine((1 / len(values), value) for value in values)
+    return replace(mean, variance=mean.variance * len(values))
 
 
 @dataclass(frozen=True)
@@ -58,9 +68,12 @@ class Estimate:
     mean_distance: list[float]
     extrapolated: float | None
     distinct: int
+    """The frames that were searched."""
+    copies: int = 0
     dithered: bool = False
     window: int = 0
-    correction: float = 0.0
+    terms: dict[str, float] = field(default_factory=dict)
+    """What the default estimator adds up."""
     independent: float = 0.0
     """The number of effectively independent frames."""
 
@@ -69,6 +82,7 @@ class Estimate:
         return replace(
             self,
             value=self.value.shifted(offset),
+            terms=self.terms and self.terms | {"knn": self.terms["knn"] + offset},
             curve=[None if entropy is None else entropy + offset for entropy in self.curve],
             extrapolated=None if self.extrapolated is None else self.extrapolated + offset,
         )

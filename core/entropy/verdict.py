@@ -2,8 +2,12 @@
 
 from math import sqrt
 
+from core.entropy.chain.rule import Chain
 from core.entropy.results import Convergence, CurvePoint, Entropy, Group, Step, in_units
 from core.entropy.value import FRACTIONS, Estimate, Value
+
+_RECENT_PER_GROUP, _RECENT_SHARE = 0.05, 0.04
+"""How much coupling the last doubling of the frames may reveal: in R, and as a share of it all."""
 
 
 def _convergence(value: Value, n: int, slack: float, objection: str) -> Convergence:
@@ -49,18 +53,43 @@ def group(
         curve=[CurvePoint(k=k, mean_distance=r, entropy=s) for k, (r, s) in enumerate(points, 1)],
         n_distinct=estimate.distinct,
         window=estimate.window,
-        correction=estimate.correction,
+        correction=value.entropy - estimate.terms.get("knn", value.entropy),
+        terms=estimate.terms,
     )
 
 
-def total(value: Value, groups: list[Group], n: int, temperature: float) -> Entropy:
-    """The report on a sum. A few of many groups may be unsettled, as in any protein."""
+def _objection_to_total(groups: list[Group], chain: Chain | None) -> str:
+    """A few of many groups may be unsettled, as in any protein."""
+    unsettled = [
+        each.name for each in groups if each.convergence and not each.convergence.converged
+    ]
+    if len(unsettled) > len(groups) / 10:
+        return f"{len(unsettled)} of the {len(groups)} groups need more frames: {_some(unsettled)}"
+    if chain:
+        everything = list(range(len(groups)))
+        recent, information = chain.recent(everything), chain.information(everything).entropy
+        if recent > _RECENT_PER_GROUP * sqrt(len(groups)) + _RECENT_SHARE * information:
+            most = sorted(everything, key=lambda number: -chain.recent([number]))[:5]
+            names = [groups[number].name for number in most if chain.recent([number]) > 0]
+            return (
+                f"it is still falling, since half of the frames would have missed {recent:.2f} R "
+                f"of coupling, most of all in {_some(names)}"
+            )
+    return ""
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+
+
+def total(
+    value: Value, groups: list[Group], chain: Chain | None, n: int, temperature: float
+) -> Entropy:
+    """The report on all groups together."""
     convergence = groups[0].convergence
     if convergence and len(groups) > 1:
-        unsettled = sum(not (each.convergence and each.convergence.converged) for each in groups)
-        objection = f"{unsettled} of the {len(groups)} groups need more frames"
         slack = 0.03 * sqrt(len(groups))
-        convergence = _convergence(value, n, slack, objection * (unsettled > len(groups) / 10))
+        convergence = _convergence(value, n, slack, _objection_to_total(groups, chain))
     return Entropy(
         entropy=value.entropy,
         stderr=value.stderr,

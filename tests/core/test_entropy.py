@@ -201,7 +201,7 @@ def test_differences_are_matched_by_residue_and_not_by_sample_size(rng):
         assert [each.name for each in found.residues] == ["HID1", "ALA2"]
         for change, truth in zip(found.residues, [0, 2 * log(2)], strict=True):
             assert change.difference == pytest.approx(truth, abs=3 * change.stderr)
-            assert change.stderr < 0.05
+            assert change.stderr < 0.06
         assert (found.only_in_first, found.only_in_second) == (["GLY3"], ["ALA3"])
         assert found.difference == pytest.approx(sum(each.difference for each in found.residues))
 

@@ -1,0 +1,141 @@
+"""What each torsion learns from the torsions of other groups before it, within one state."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.entropy.chain.gain import Halves, measure
+from core.entropy.chain.parents import FAR_BAR, NEAR_BAR, memories, select
+from core.entropy.chain.predictor import predict
+from core.entropy.chain.wells import Wells, fill_features, find_wells
+from core.entropy.mixture import Floats
+from core.model.arrays import Indices
+from core.work import Work, spans
+
+_STRETCH = 48
+"""Torsions that share one list of candidates."""
+_CANDIDATES = 96
+"""The torsions before a stretch that are on that list."""
+_NEARBY = 12
+"""So many torsions before a torsion need less evidence, and are always on the list."""
+_SCREENED = 2048
+"""Frames, on which the other candidates are picked."""
+
+
+class Link(NamedTuple):
+    """The information that one torsion has about other groups, beyond that in its own."""
+
+    group: int
+    information: float
+    overfit: float
+    blocks: NDArray[np.float64]
+    """What each block of time adds to its error."""
+    partners: Indices
+    """The group of each feature that predicts it."""
+    shares: NDArray[np.float64]
+    """Each feature's part of the information. They add up to 1."""
+    margins: NDArray[np.float64]
+    """By what factor each feature cleared its bar. So many times fewer frames would show it."""
+
+
+def _features(x: Floats, wells: list[Wells]) -> tuple[Floats, Indices]:
+    """The features of some torsions, and where each torsion's start."""
+    starts = np.cumsum([0, *(each.n_features for each in wells)])
+    features = np.empty((starts[-1], x.shape[1]), np.float32)
+    for torsion, each in enumerate(wells):
+        fill_features(each, x[torsion], features[starts[torsion] : starts[torsion + 1]])
+    return features, starts
+
+
+def _candidates(sample: Floats, starts: Indices, first: int, last: int) -> Indices:
+    """The torsions before a stretch that are nearby, or most correlated with any in it."""
+    if first <= _CANDIDATES:
+        return np.arange(first)
+    products = sample[: starts[first]] @ sample[starts[first] : starts[last]].T
+    scores = np.maximum.reduceat(np.abs(products).max(axis=1), starts[:first])
+    scores[-_NEARBY:] = np.inf
+    return np.sort(np.argsort(-scores, kind="stable")[:_CANDIDATES])
+
+
+def find_links(
+    x: Floats, groups: Indices, frames: Indices, blocks: Indices, work: Work
+) -> list[Link]:
+    """For some `frames` of torsions shaped (d, n), whose `groups` ascend.
+
+    `blocks` is the block of time that each of the n frames is in.
+    """
+    halves, n_blocks = Halves.of(frames), int(blocks[-1]) + 1
+    x, blocks = x.take(halves.order, axis=1), blocks[halves.order]
+    wells = work.uncounted.map(find_wells, list(x))
+    sample = np.empty((0, 0), np.float32), np.empty(0, np.intp)
+    if len(x) > _CANDIDATES + _STRETCH:
+        sample = _features(np.ascontiguousarray(x[:, :: len(frames) // _SCREENED + 1]), wells)
+
+    def stretch(span: tuple[int, int], part: Work) -> list[Link]:
+        torsions = np.r_[_candidates(*sample, *span), np.arange(*span)]
+        known = _Known(x[torsions], [wells[each] for each in torsions], groups[torsions], halves)
+        places = range(len(torsions) - (span[1] - span[0]), len(torsions))
+        return [
+            link
+            for link in part.map(lambda each: known.link(each, blocks, n_blocks), places)
+            if link
+        ]
+
+    return [link for links in work.each(stretch, spans(len(x), _STRETCH)[::-1]) for link in links]
+
+
+class _Known:
+    """Some torsions, with their features and the correlations of those in each half."""
+
+    def __init__(self, x: Floats, wells: list[Wells], groups: Indices, halves: Halves) -> None:
+        self.x, self.wells, self.halves = x, wells, halves
+        self.features, self.starts = _features(x, wells)
+        self.groups = np.repeat(groups, np.diff(self.starts))
+        self.memory = memories(self.features)
+        self.correlations = []
+        for span in halves.spans:
+            half = self.features[:, span]
+            means = half.mean(axis=1)
+            self.correlations.append(half @ half.T / half.shape[1] - np.outer(means, means))
+
+    def link(self, torsion: int, blocks: Indices, n_blocks: int) -> Link | None:
+        """Each half chooses its own features, so that the other is a fair test of them."""
+        wells, start = self.wells[torsion], int(self.starts[torsion])
+        group, count = self.groups[start], len(wells.weights)
+        own = self.groups[:start] == group
+        bars = np.full(start, FAR_BAR, np.float32)
+        bars[self.starts[max(torsion - _NEARBY, 0)] :] = NEAR_BAR
+        bars[own] = NEAR_BAR
+        log_ratios, rows, chi_squares = [], [], []
+        for span, correlations in zip(self.halves.spans, self.correlations, strict=True):
+            size = span.stop - span.start
+            (of_weights, for_weights), (of_centres, for_centres) = (
+                select(correlations, self.memory, size, start + low, start + high, bars, own)
+                for low, high in ((count, 2 * count - 1), (0, count))
+            )
+            chosen = np.r_[of_weights, of_centres]
+            rows.append(chosen[~own[chosen]])
+            chi_squares.append(np.r_[for_weights, for_centres][~own[chosen]])
+            if not len(rows[-1]):
+                log_ratios.append(np.zeros(self.x.shape[1], np.float32))
+                continue
+            alone = of_weights[own[of_weights]], of_centres[own[of_centres]]
+            given_all, given_own = (
+                predict(self.x[torsion], wells, self.features, first, second, span.start, span.stop)
+                for first, second in ((of_weights, of_centres), alone)
+            )
+            log_ratios.append(np.log(given_all / given_own))
+        if not (gain := measure(log_ratios, self.halves)):
+            return None
+        used, evidence = np.concatenate(rows), np.concatenate(chi_squares)
+        errors = np.bincount(blocks, gain.terms, n_blocks)
+        return Link(
+            int(group),
+            gain.information,
+            gain.overfit,
+            errors,
+            self.groups[used],
+            evidence / evidence.sum(),
+            np.maximum(evidence / bars[used], 1),
+        )
