@@ -110,13 +110,28 @@ def _is_option(kind: Kind[Any, Any], name: str, value: Any) -> bool:
     return name in kind.options.model_fields and isinstance(value, str | int) and not _is_id(value)
 
 
+def _part(kind: Kind[Any, Any], name: str, value: Any) -> tuple[Any, Any]:
+    """A role's field as a plain value and as files, either of which may be None.
+
+    A role of many files may have both: `weights` can be a file, and the name of a column in it.
+    """
+    if _is_option(kind, name, value):
+        return value, None
+    if isinstance(value, list) and name in kind.roles and kind.roles[name].many:
+        words = [each for each in value if isinstance(each, str) and _is_option(kind, name, each)]
+        if words:
+            files = [each for each in value if each not in words]
+            return words if len(words) > 1 else words[0], files or None
+    return None, value
+
+
 def validate(kind: Kind[Any, Any], fields: dict[str, Any], service: Service) -> BaseModel:
     """The options among the fields."""
     inputs = ["dataset", "data", *kind.roles]
     options = {
-        name: value
+        name: option
         for name, value in fields.items()
-        if name not in inputs or _is_option(kind, name, value)
+        if (option := _part(kind, name, value)[0] if name in inputs else value) is not None
     }
     try:
         validated: BaseModel = kind.options.model_validate(options, context=service.settings)
@@ -141,7 +156,7 @@ def gather(
         )
     for role, needs in kind.roles.items():
         name = given[0] if role == "file" else role
-        if name not in fields or _is_option(kind, name, value := fields[name]):
+        if name not in fields or (value := _part(kind, name, fields[name])[1]) is None:
             continue
         values = value if isinstance(value, list) else [value]
         if name == "data" or (

@@ -32,7 +32,7 @@ def _kind(kind: Kind[Any, Any]) -> dict[str, Any]:
         "help": kind.options.__doc__,
         "examples": kind.examples,
         "files": {
-            name: {"help": role.description, "by_name": role.by_name}
+            name: {"help": role.description, "by_name": role.by_name, "many": role.many}
             for name, role in kind.roles.items()
         },
         "options": {

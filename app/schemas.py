@@ -35,7 +35,8 @@ def request_body(kind: Kind[Any, Any]) -> dict[str, Any]:
         for name, role in kind.roles.items():
             others = [options["properties"][name]] if name in options["properties"] else []
             if others := others + [_NUMBERS] * (role.inline and item is _ID):
-                inputs[name] = {"description": role.description, "anyOf": [item, *others]}
+                forms = [item, many] if role.many else [item]
+                inputs[name] = {"description": role.description, "anyOf": [*forms, *others]}
         rest = {name: each for name, each in options["properties"].items() if name not in inputs}
         return {"schema": options | {"properties": inputs | extra | rest}}
 

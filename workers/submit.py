@@ -42,7 +42,7 @@ def submit(
         "shelf": kind.shelf,
         "owner": owner,
         "lane": "small" if seconds <= _SMALL_SECONDS else "large",
-        "options": options.model_dump_json(),
+        "options": options.model_dump_json(round_trip=True),
         "inputs": _INPUTS.dump_json(inputs).decode(),
     }
     job["request"] = _hash(VERSION, owner, kind.name, job["options"], job["inputs"])

@@ -4,7 +4,7 @@ import { get, request, upload } from "./api.js";
 import { el, prose } from "./display.js";
 import { alert, size } from "./widgets.js";
 
-const ROLES = { file: "Input", other: "Second state", other_topology: "Second topology", topology: "Topology", reference: "Reference", scores: "Scores", labels: "State labels" };
+const ROLES = { file: "Input", other: "Second state", other_topology: "Second topology", topology: "Topology", reference: "Reference", scores: "Scores", labels: "State labels", weights: "Weights", other_weights: "Second state's weights" };
 const MOST_TICKS = 200;
 
 export class InputFile {
@@ -21,6 +21,7 @@ export class InputFile {
 
   get reading() { return this.dataset?.reading; }
   get isTable() { return ["torsions", "table"].includes(this.reading?.content); }
+  get hasWeights() { return Object.values(this.reading?.roles ?? {}).some((role) => ["weight", "bias"].includes(role)); }
   get isTrajectory() { return this.reading?.notes.some((note) => note.startsWith("A job needs a `topology`")) ?? false; }
 
   /** Upload a file, then wait until a worker has read it. */
@@ -87,6 +88,8 @@ export function guessRoles(files, fresh) {
   for (const file of files.filter(({ role }) => role === "file")) {
     const structure = file.reading?.content === "structures" && !file.isTrajectory;
     if (structure && has((each) => each.isTrajectory) && !has(({ role }) => role === "topology")) file.role = "topology";
+    const weighsOthers = file.reading?.content === "weights" || (file.hasWeights && has((each) => each.isTrajectory));
+    if (weighsOthers) file.role = "weights";
     if (!fresh.includes(file) && file.reading?.shape[0] !== 1) continue;
     const poses = (each) => each.reading?.content === "poses";
     if (poses(file) && file.reading.shape[0] === 1 && has((each) => poses(each) && each.reading.shape[0] > 1)) file.role = "reference";

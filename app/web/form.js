@@ -46,7 +46,9 @@ async function submit(kind) {
   const broken = files.find((file) => !file.dataset);
   if (broken || !files.length) throw new Error(broken ? `${broken.name} has not been uploaded.` : "Add a file first, or try an example.");
   const ids = Object.entries(Object.groupBy(files, ({ role }) => role))
-    .map(([role, group]) => [role === "file" ? "dataset" : role, group.map(({ dataset }) => dataset.id)]);
+    .map(([role, group]) => [role === "file" ? "dataset" : role, group.map(({ dataset }) => dataset.id)])
+    // `weights` can be files, and the columns to take from them.
+    .map(([role, group]) => [role, role.endsWith("weights") && options[role] ? [...group, options[role]] : group]);
   const job = await get(kind.path, { json: { ...options, ...Object.fromEntries(ids) } });
   location.hash = `#/jobs/${job.id}`;
 }

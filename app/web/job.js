@@ -62,7 +62,8 @@ export async function jobView(view, id, partition, signal) {
     return body.replaceChildren(el("section", { class: "card" }, job.error ? alert(job.error.detail) : el("p", {}, "This job was cancelled."), back));
   }
 
-  const changed = Object.entries(job.options).filter(([name, value]) => value !== null && value !== kind.properties[name]?.default);
+  // A temperature is null unless it was stated, and a stated one matters even at its default.
+  const changed = Object.entries(job.options).filter(([name, value]) => value !== null && (name === "temperature" || value !== kind.properties[name]?.default));
   const { buttons, shown } = copiers(() => ({ kind, files: job.inputs, options: Object.fromEntries(changed) }));
   const actions = el("section", { class: "card small", "aria-label": "Downloads" }, el("div", { class: "row" }), shown);
   async function show(number) {

@@ -49,8 +49,8 @@ function asPython({ kind, files, options }) {
   const names = (group = []) => inPython(group.length === 1 ? group[0].name : group.map(({ name }) => name));
   const first = kind.name === "compare" && !other ? (file ?? []).map((each) => names([each])) : [names(file), ...(other ? [names(other)] : [])];
   const rest = [
-    ...Object.entries(roles).map(([role, group]) => `${role}=${names(group)}`),
-    ...Object.entries(options).map(([name, value]) => `${name}=${inPython(value)}`),
+    ...Object.entries(roles).map(([role, group]) => `${role}=${names([...group, ...[options[role] ?? []].flat().map((name) => ({ name }))])}`),
+    ...Object.entries(options).filter(([name]) => !(name in roles)).map(([name, value]) => `${name}=${inPython(value)}`),
   ];
   const client = `Client(${inPython(new URL(".", location).href)})`;
   return `from conformetry import Client\n\nresult = ${client}.${kind.name}(${[...first, ...rest].join(", ")})`;

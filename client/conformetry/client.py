@@ -209,21 +209,27 @@ def _entries(name: str, value: Any) -> list[Source | str]:
     if isinstance(value, (Dataset, Job, Result)):
         return [value.job.id if isinstance(value, Result) else value.id]
     first = value[0] if isinstance(value, (list, tuple)) and value and name != "labels" else None
-    if isinstance(first, (str, os.PathLike, Dataset)) or getattr(first, "ndim", 0) > 1:
+    # A run of angles is a table, but a run of weights is one row of numbers.
+    is_run = getattr(first, "ndim", 0) > (0 if name.endswith("weights") else 1)
+    if isinstance(first, (str, os.PathLike, Dataset)) or is_run:
         return [
             entry
             for number, each in enumerate(value)
-            for entry in _file(each, f"run{number}", labelled=False)
+            for entry in (
+                [each] if _is_name(name, each) else _file(each, f"run{number}", labelled=False)
+            )
         ]
-    if (
-        _ROLES[name]["by_name"]
-        and isinstance(value, str)
-        and not Path(value).expanduser().is_file()
-    ):
+    if _is_name(name, value):
         return [value]
     return _file(
         value, "data" if name == "file" else name, labelled=name == "scores" or _is_square(value)
     )
+
+
+def _is_name(role: str, value: Any) -> bool:
+    """Whether a value is text for the server to read, such as a column's name, and no file."""
+    is_text = _ROLES[role]["by_name"] and isinstance(value, str)
+    return bool(is_text and not Path(value).expanduser().is_file())
 
 
 def _file(data: Any, name: str, *, labelled: bool) -> list[Source | str]:

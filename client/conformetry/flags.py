@@ -30,7 +30,7 @@ def parameters(kind: dict[str, Any]) -> list[Parameter]:
     found = [Parameter("files", Parameter.KEYWORD_ONLY, annotation=Annotated[list[Path], argument])]
     for name, role in kind["files"].items():
         if role["by_name"]:
-            found.append(_flag(name, str, role["help"]))
+            found.append(_flag(name, list[str] if role["many"] else str, role["help"]))
         elif name != "file":
             found.append(_flag(name, list[Path], role["help"], **paths))
     for name, option in kind["options"].items():

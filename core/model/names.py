@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from core.model.units import AngleUnit
+
+WeightForm = Literal["weight", "log", "bias"]
+"""What numbers that give weights are: w, ln w, or an energy V with w = exp(V/kT)."""
 
 _GREEK = str.maketrans(
     {"φ": "phi", "ϕ": "phi", "Φ": "phi", "ψ": "psi", "Ψ": "psi", "χ": "chi", "ω": "omega"}
@@ -29,6 +33,17 @@ _CARRIED = [
     re.compile(rf"(?P<residue>(?:\w[:_])?(?:{_RESIDUE}|\d+))[:_ .-](?P<kind>{_KIND})"),
 ]
 _NUMBERED = re.compile(r"(?P<kind>phi|psi|omega)(?P<residue>\d+)")
+_WEIGHT = (
+    r"(?:w|wts?|wgts?|wghts?|(?:(?:frame|sample|stat|statistical|boltzmann|norm|normali[sz]ed|"
+    r"mbar|wham|re)[ _-]?)?weights?)"
+)
+_WEIGHT_FORMS: dict[WeightForm, re.Pattern[str]] = {
+    "weight": re.compile(rf"{_WEIGHT}|\S+\.weights?"),
+    "log": re.compile(
+        rf"(?:\S+\.)?(?:log|ln)[ _.-]*[(\[]?{_WEIGHT}[)\]]?|{_WEIGHT}[ _.-]*[(\[]?(?:log|ln)[)\]]?"
+    ),
+    "bias": re.compile(r"\S*bias(?:[ _]k(?:j|cal)\S*)?"),
+}
 
 
 def plain(name: str) -> str:
@@ -50,6 +65,16 @@ def is_other(name: str) -> bool:
 def is_torsion(name: str) -> bool:
     """Whether it names a torsion."""
     return bool(_TORSION.search(plain(name)) or unit(name)) and not is_other(name)
+
+
+def weight_form(name: str) -> WeightForm | None:
+    """Whether it names weights, their logarithms or a bias, in any usual spelling."""
+    # Brackets may hold a unit, as in "bias (kJ/mol)", or belong to the name, as in "ln(w)".
+    for spelling in name.strip().lower(), plain(name):
+        for form, names in _WEIGHT_FORMS.items():
+            if names.fullmatch(spelling):
+                return form
+    return None
 
 
 def unit(name: str) -> AngleUnit | None:

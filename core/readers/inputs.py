@@ -18,10 +18,17 @@ from core.model.distances import Distances
 from core.model.names import find_all
 from core.model.window import Window
 from core.readers.angles.read import read_tables_of_angles
+from core.readers.angles.roles import Sheets
 from core.readers.angles.units import check_periods, per_column
 from core.readers.formats import POSE_FORMATS, STRUCTURE_FORMATS, could_be_mdcrd, identify
 from core.readers.matrices.read import read_matrix
-from core.readers.options import AngleOptions, FrameOptions, SubjectOptions, TableOptions
+from core.readers.options import (
+    AngleOptions,
+    FrameOptions,
+    SubjectOptions,
+    TableOptions,
+    WeightRequest,
+)
 from core.readers.poses.pose import MOST_ATOMS
 from core.readers.reading import Reading, used_runs
 from core.readers.structures.ensemble import Ensemble
@@ -30,6 +37,7 @@ from core.readers.structures.records import coordinates
 from core.readers.structures.torsions import read_torsions
 from core.readers.text import opening
 from core.readers.upload import Upload
+from core.readers.weights.read import weigh
 from core.work import SERIAL, Work
 
 if TYPE_CHECKING:
@@ -94,10 +102,47 @@ def within[Data: (Angles, Distances)](data: Data, reading: Reading, window: Wind
     return Input(data, reading.model_copy(update=changes))
 
 
+def weighted_ensemble(
+    uploads: Sequence[Upload],
+    topology: Upload | None,
+    window: Window,
+    request: WeightRequest,
+    work: Work,
+) -> Ensemble:
+    """Structures with their weights. Frames that have none are left out, and never read."""
+    ensemble = Ensemble(uploads, topology, window, work)
+    weighed = weigh(ensemble.all_frames, ensemble.frames, Sheets([], []), request, work)
+    ensemble.frames, ensemble.weighting = weighed.frames, weighed.weighting
+    ensemble.notes += weighed.notes
+    return ensemble
+
+
+def weighted_table(
+    uploads: Sequence[Upload], wanted: AngleOptions, request: WeightRequest, work: Work
+) -> Input[Angles]:
+    """The frames of some tables that the options take, with their weights."""
+    every, reading, sheets = read_tables_of_angles(uploads, wanted, request, work)
+    table = within(every, reading, wanted)
+    weighed = weigh(every.frames, table.data.frames, sheets, request, work)
+    angles = replace(table.data.take(weighed.kept), frames=weighed.frames)
+    changes = {
+        "shape": list(angles.values.shape),
+        "runs": used_runs(angles.frames),
+        "weights": weighed.weighting,
+        "notes": table.reading.notes + weighed.notes,
+    }
+    return Input(angles, table.reading.model_copy(update=changes))
+
+
 def read_angles(
     uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
 ) -> Input[Angles]:
-    """Torsions from tables or from structures. The options are those of `AngleOptions`."""
+    """Torsions from tables or from structures, with their frames' weights.
+
+    The options are those of `AngleOptions` and `WeightOptions`, and the `temperature` at which a
+    bias gives weights. `weights` takes files too.
+    """
+    request = WeightRequest.take_from(options)
     wanted, kind = AngleOptions(**options), family(uploads, topology)
     if kind == "poses":
         raise uploads[0].error(
@@ -106,10 +151,10 @@ def read_angles(
     if kind == "tables":
         if wanted.selection:
             raise InputError("`selection` chooses atoms, and a table has none. Use `columns`.")
-        table = within(*read_tables_of_angles(uploads, wanted, work), wanted)
+        table = weighted_table(uploads, wanted, request, work)
         return replace(table, data=fold_tyrosines(table.data))
 
-    ensemble = Ensemble(uploads, topology, wanted, work)
+    ensemble = weighted_ensemble(uploads, topology, wanted, request, work)
     angles = every = read_torsions(ensemble, wanted.selection, work)
     if not wanted.periods:
         angles = every = fold_tyrosines(every)
@@ -159,7 +204,12 @@ def read_subject(
     wanted = SubjectOptions(**options)
     if wanted.metric == "torsion":
         return read_angles(
-            uploads, topology, work, **wanted.those_of(TableOptions), unit=wanted.unit
+            uploads,
+            topology,
+            work,
+            **wanted.those_of(TableOptions),
+            unit=wanted.unit,
+            weights="none",
         )
     if family(uploads, topology) != "tables":
         if wanted.unit == "nm":

@@ -9,9 +9,8 @@ from core.errors import InputError, listing
 from core.model.coordinates import Body
 from core.model.motion import Motion
 from core.model.window import Window
-from core.readers.inputs import Input, family, read_angles
-from core.readers.options import BodyOptions, Heading
-from core.readers.structures.ensemble import Ensemble
+from core.readers.inputs import Input, family, weighted_ensemble, weighted_table
+from core.readers.options import AngleOptions, BodyOptions, Heading, WeightRequest
 from core.readers.upload import Upload
 from core.work import SERIAL, Work
 
@@ -19,13 +18,14 @@ from core.work import SERIAL, Work
 def read_body(
     uploads: Sequence[Upload], topology: Upload | None = None, work: Work = SERIAL, **options: Any
 ) -> Input[Motion] | Input[Body]:
-    """The options are those of `BodyOptions`."""
+    """The options are those of `BodyOptions`, and those for weights that `read_angles` takes."""
+    request = WeightRequest.take_from(options)
     wanted = BodyOptions(**options)
     if family(uploads, topology) == "tables":
-        return _from_tables(uploads, wanted, work)
+        return _from_tables(uploads, wanted, request, work)
     if not wanted.body:
         raise InputError("say which atoms move with `body`, such as body=resname LIG.")
-    ensemble = Ensemble(uploads, topology, wanted, work)
+    ensemble = weighted_ensemble(uploads, topology, wanted, request, work)
     moving = ensemble.select(wanted.body, "body")
     fixed, described = ensemble.compared_atoms(wanted.selection)
     fixed = np.setdiff1d(fixed, moving)
@@ -40,17 +40,13 @@ def read_body(
     return Input(body, ensemble.reading("structures", both.positions.shape, described), ensemble)
 
 
-def _from_tables(uploads: Sequence[Upload], wanted: BodyOptions, work: Work) -> Input[Motion]:
+def _from_tables(
+    uploads: Sequence[Upload], wanted: BodyOptions, request: WeightRequest, work: Work
+) -> Input[Motion]:
     """A position, a quaternion, or both in either order."""
-    table = read_angles(
-        uploads,
-        None,
-        work,
-        **wanted.those_of(Window),
-        **wanted.those_of(Heading),
-        columns=wanted.columns,
-        period="none",
-    )
+    shared = wanted.those_of(Window) | wanted.those_of(Heading)
+    options = AngleOptions(**shared, columns=wanted.columns, period=["none"])
+    table = weighted_table(uploads, options, request, work)
     values = np.asarray(table.data.values, np.float64)
     if values.shape[1] not in (3, 4, 7):
         raise InputError(

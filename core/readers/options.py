@@ -1,13 +1,17 @@
 """The options that say how to read files."""
 
+from dataclasses import dataclass
 from math import inf
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from core.model.units import AngleUnit, LengthUnit
+from core.errors import InputError
+from core.model.names import WeightForm
+from core.model.units import AngleUnit, EnergyUnit, LengthUnit
 from core.model.window import Window
 from core.options import Names, Options, Periods, Word
+from core.readers.upload import Upload
 
 Order = Literal["scipy", "rdkit"]
 Combine = Literal["auto", "columns", "runs"]
@@ -73,6 +77,63 @@ class BodyOptions(Heading, FrameOptions):
     unit: Annotated[LengthUnit, Word] | None = Field(
         None, description="Of a table's positions; ångström if not given."
     )
+
+
+def _energy_unit(value: Any) -> Any:
+    """In any letter case, and with or without "/mol"."""
+    units = {unit.lower().removesuffix("/mol"): unit for unit in get_args(EnergyUnit)}
+    return units.get(str(value).strip().lower().removesuffix("/mol"), value)
+
+
+class WeightOptions(Options):
+    """How much each frame of a biased run counts."""
+
+    weights: Names | None = Field(
+        None, description="Columns that give each frame's weight, or `none`."
+    )
+    weights_as: Annotated[WeightForm, Word] | None = Field(
+        None,
+        description="What the weights' numbers are, if their name does not say. A bias needs "
+        "`temperature`.",
+    )
+    energy_unit: Annotated[EnergyUnit, BeforeValidator(_energy_unit)] = Field(
+        "kJ/mol", description="Of a bias."
+    )
+
+
+@dataclass(frozen=True)
+class WeightRequest:
+    """Where to find weights. With neither files nor columns, a table's names decide."""
+
+    files: list[Upload]
+    columns: list[str]
+    """In the files if there are any, and otherwise in the frames' own tables."""
+    is_off: bool
+    form: WeightForm | None
+    energy_unit: EnergyUnit
+    temperature: float | None
+
+    @classmethod
+    def take_from(cls, options: dict[str, Any]) -> Self:
+        """Remove `WeightOptions` and `temperature` from a reader's keywords.
+
+        There, `weights` may hold files as well as names.
+        """
+        given = options.pop("weights", None)
+        entries = list(given) if isinstance(given, list | tuple) else [given]
+        files = [each for each in entries if isinstance(each, Upload)]
+        names = [each for each in entries if each is not None and not isinstance(each, Upload)]
+        rest = {name: options.pop(name) for name in WeightOptions.model_fields if name in options}
+        wanted = WeightOptions.model_validate(rest | {"weights": names or None})
+        columns = wanted.weights or []
+        is_off = any(name.lower() == "none" for name in columns)
+        if is_off and len(columns) + len(files) > 1:
+            raise InputError("weights=none goes with no other column or file of weights.")
+        temperature = options.pop("temperature", None)
+        if temperature is not None and not 0 < temperature < inf:
+            raise InputError("`temperature` is in kelvin, and must be more than 0.")
+        columns = [] if is_off else columns
+        return cls(files, columns, is_off, wanted.weights_as, wanted.energy_unit, temperature)
 
 
 class SubjectOptions(TableOptions):

@@ -1,12 +1,16 @@
 """How a file would be read by a job with no options. What is parsed stays cached for that job."""
 
 from core.errors import InputError, LimitError
+from core.readers.angles.roles import Sheet, find_roles
+from core.readers.angles.sources import read_tables
 from core.readers.formats import MATRIX_FORMATS, identify
 from core.readers.inputs import family, read_angles, read_coordinates
 from core.readers.matrices.read import read_matrix
+from core.readers.options import Heading
 from core.readers.reading import Reading
 from core.readers.structures.formats import open_source
 from core.readers.upload import Upload
+from core.readers.weights.account import NOT_REWEIGHTED
 from core.work import Work
 
 
@@ -41,10 +45,36 @@ def preview(upload: Upload, work: Work) -> Reading:
         ):
             raise
         try:
-            return read_angles([upload], None, work).reading
+            return _as_table(upload, work)
         except InputError as as_angles:
             raise (
                 as_angles
                 if "metric=torsion" in str(as_matrix) or "pairs" in str(as_matrix)
                 else as_matrix
             ) from None
+
+
+def _as_table(upload: Upload, work: Work) -> Reading:
+    """What only the weights lack, such as a temperature, is for the job to give, and is a note."""
+    try:
+        return read_angles([upload], None, work).reading
+    except LimitError:
+        raise
+    except InputError as refusal:
+        table = read_tables(upload, Heading(), work.uncounted)[0]
+        sheet = Sheet(table, find_roles(table, periodic=True))
+        if not sheet.columns("weight", "bias"):
+            raise
+        if sheet.columns("torsion", "unknown"):
+            reading = read_angles([upload], None, work.uncounted, weights="none").reading
+            notes = [note for note in reading.notes if not note.endswith(NOT_REWEIGHTED)]
+            return reading.model_copy(update={"notes": [*notes, str(refusal)]})
+    names = [table.name(j) for j in range(len(sheet.roles))]
+    return Reading(
+        format=table.format,
+        content="weights",
+        shape=[len(table.values)],
+        ignored_columns=names,
+        roles=dict(zip(names, sheet.roles, strict=True)),
+        notes=[*table.notes, "It has no torsions, but can be the `weights` of a job."],
+    )

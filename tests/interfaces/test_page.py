@@ -170,3 +170,20 @@ def test_signing_in_by_keyboard(page):
 def test_the_api_documentation_works_offline(page):
     page.get_by_role("link", name="API").click()
     expect(page.get_by_text("/v1/entropy/compare")).to_be_visible()
+
+
+def test_a_colvar_beside_a_trajectory_gives_its_weights(page, examples, tmp_path):
+    rows = "".join(f"{time} {np.sin(time):.4f} 0.5\n" for time in range(0, 20_000, 10))
+    (tmp_path / "COLVAR").write_text(f"#! FIELDS time opes.bias uwall.bias\n{rows}")
+    page.locator("input[type=file]").set_input_files(
+        [examples / "enkephalin.xtc", examples / "enkephalin.pdb", tmp_path / "COLVAR"]
+    )
+    expect(page.get_by_label("Use COLVAR as")).to_have_value("weights")
+    page.get_by_label("temperature", exact=True).fill("298.15")
+    page.get_by_text("More options").click()
+    page.get_by_label("weights", exact=True).fill("opes.bias")
+    click(page, "Run")
+    expect(page.get_by_text("reweighted by exp(opes.bias/kT) at 298.15 K").first).to_be_attached()
+    click(page, "Copy as Python")
+    expect(page.locator("pre")).to_contain_text('weights=["COLVAR","opes.bias"]')
+    expect(page.locator("pre")).to_contain_text("temperature=298.15")

@@ -7,9 +7,10 @@ from core.entropy.results import Couplings, Study, in_units
 from core.readers.options import AngleOptions
 from workers.kinds.kind import TOPOLOGY, Context, Exports, Kind, Result, Role
 from workers.kinds.spreadsheets import to_csv
+from workers.kinds.weights import WEIGHTS, Reweighting
 
 
-class StudyOptions(Plan, AngleOptions):
+class StudyOptions(Reweighting, Plan, AngleOptions):
     """How to read torsions, and how to estimate their entropy."""
 
 
@@ -29,7 +30,8 @@ def _run(options: EntropyOptions, context: Context) -> EntropyResult:
 
     labels = context.one("labels")
     reading, estimating = context.work.split(1, 8 if labels else 4)
-    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions))
+    weighing = options.weighing(options.weights, context.every("weights"))
+    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions) | weighing)
     states = None
     if labels:
         states = read_labels(labels, read.data.frames, options.d_max, reading.uncounted)
@@ -99,6 +101,7 @@ ENTROPY = Kind(
     roles={
         "file": Role("Tables of angles, or structures. Several are columns or runs.", many=True),
         "topology": TOPOLOGY,
+        "weights": WEIGHTS,
         "labels": Role(
             "A clustering job's id, or a table of each frame's state, to split the entropy by.",
             inline=True,

@@ -49,6 +49,10 @@ class Context:
         """The file in a role that takes at most one."""
         return next(iter(self.uploads.get(role, ())), None)
 
+    def every(self, role: str) -> list[Upload]:
+        """The files in a role that may have none."""
+        return self.uploads.get(role, [])
+
     def files(
         self, role: str = "file", topology: str = "topology"
     ) -> tuple[list[Upload], Upload | None]:

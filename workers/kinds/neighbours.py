@@ -24,7 +24,7 @@ def _run(options: NeighboursOptions, context: Context) -> NeighboursResult:
     from core.api import neighbours, read_angles
 
     reading, searching = context.work.split(1, 4)
-    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions))
+    read = read_angles(*context.files(), reading, **options.those_of(AngleOptions), weights="none")
     found = neighbours(
         read.data,
         allocate=lambda name, shape, dtype: context.array(f"{name}.npy", shape, dtype),

@@ -4,9 +4,10 @@ from core.entropy.options import Estimation
 from core.entropy.results import RigidBody
 from core.readers.options import BodyOptions
 from workers.kinds.kind import TOPOLOGY, Context, Kind, Result, Role
+from workers.kinds.weights import WEIGHTS, Reweighting
 
 
-class RigidOptions(Estimation, BodyOptions):
+class RigidOptions(Reweighting, BodyOptions):
     """The translational and rotational entropy of a ligand or a domain, against `selection`."""
 
 
@@ -18,7 +19,8 @@ def _run(options: RigidOptions, context: Context) -> RigidResult:
     from core.api import read_body, rigid
 
     reading, estimating = context.work.split(1, 1)
-    read = read_body(*context.files(), reading, **options.those_of(BodyOptions))
+    weighing = options.weighing(options.weights, context.every("weights"))
+    read = read_body(*context.files(), reading, **options.those_of(BodyOptions) | weighing)
     report = rigid(read.data, work=estimating, **options.those_of(Estimation))
     return context.result(RigidResult, options, read.reading, report)
 
@@ -32,6 +34,7 @@ RIGID = Kind(
     roles={
         "file": Role("A trajectory, or a table of positions and quaternions.", many=True),
         "topology": TOPOLOGY,
+        "weights": WEIGHTS,
     },
     label="Rigid body",
     primary=("body", "selection", "begin", "end", "temperature"),

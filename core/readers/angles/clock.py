@@ -24,11 +24,12 @@ def frames_of(table: Table, roles: list[Role], *, timed: bool) -> Frames:
         len(clock),
         table.upload.name,
         restarts=sorted(restarts),
-        times=_times(table, roles, timed=timed),
+        times=times_of(table, roles, timed=timed),
     )
 
 
-def _times(table: Table, roles: list[Role], *, timed: bool) -> NDArray[np.float64] | None:
+def times_of(table: Table, roles: list[Role], *, timed: bool) -> NDArray[np.float64] | None:
+    """Each row's time in picoseconds, if a column gives it."""
     for j, name in enumerate(table.names or ()):
         if roles[j] == "time":
             unit = table.time_unit or time_unit(name)

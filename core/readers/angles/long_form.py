@@ -53,6 +53,7 @@ def untangle(table: Table, roles: list[Role], work: Work) -> tuple[Table, list[R
                 values=table.values[order],
                 lines=None if table.lines is None else table.lines[order],
                 breaks=np.cumsum(np.bincount(codes))[:-1].tolist(),
+                is_regrouped=bool((np.diff(codes) < 0).any()),
             )
     keys = columns("residue") + kinds
     # An index that counts the rows themselves says nothing about frames.
@@ -170,10 +171,16 @@ def _widen(
     values = np.hstack([table.values[frame_rows][:, clocks], wide.reshape(len(wide), -1)])
     for column in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
         new_roles[column] = "empty"
+    weights = [column for column, role in enumerate(roles) if role in ("weight", "bias")]
+    if weights:
+        values = np.hstack([values, table.values[np.ix_(frame_rows, weights)]])
+        names += [table.name(each) for each in weights]
+        new_roles += [roles[each] for each in weights]
     table.notes.append(
         f"The table has a row for each frame and residue. It was read as {len(values):,} frames."
     )
     owners = [""] * len(clocks) + [label for label in labels for _ in measured]
+    owners += [""] * len(weights)
     wider = replace(
         table,
         values=values,
@@ -182,5 +189,6 @@ def _widen(
         breaks=(np.flatnonzero(np.diff(run_of_row[frame_rows])) + 1).tolist(),
         torsions=None,
         residues=owners if residues else None,
+        long_form=(table, frames),
     )
     return wider, new_roles

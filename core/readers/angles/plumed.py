@@ -5,6 +5,7 @@ from math import isclose, pi, tau
 
 import numpy as np
 
+from core.model.names import weight_form
 from core.readers.tables.grid import read_text
 from core.readers.tables.layout import rectangle
 from core.readers.tables.table import Table
@@ -52,6 +53,17 @@ def read(upload: Upload, work: Work) -> list[Table]:
             raise upload.error(
                 f"the torsion {name} is in only some of the file's restarts. Split the file there."
             )
+    # A bias that only some restarts print must not be lost. It is unknown in the others.
+    partial = [
+        name
+        for name in dict.fromkeys(name for part in parts for name in part.names or ())
+        if name not in everywhere and weight_form(name)
+    ]
+    for part in parts:
+        if lacking := [name for name in partial if name not in (part.names or ())]:
+            part.names = [*(part.names or ()), *lacking]
+            part.values = np.pad(part.values, ((0, 0), (0, len(lacking))), constant_values=np.nan)
+    everywhere += partial
     table = parts[0]
     if len(parts) > 1:
         columns = [[(part.names or []).index(name) for name in everywhere] for part in parts]
@@ -63,10 +75,6 @@ def read(upload: Upload, work: Work) -> list[Table]:
         )
     table.names, table.torsions = everywhere, [periodic(name) for name in everywhere]
     table.unit = "radians"
-    if any(name.endswith("bias") for name in everywhere):
-        table.notes.append(
-            "The file has a bias column. Frames are counted as they are, not reweighted."
-        )
     return [table]
 
 

@@ -17,10 +17,10 @@ from core.model.units import TURNS
 from core.readers.angles.clock import frames_of
 from core.readers.angles.columns import check_numbers, choose, facts
 from core.readers.angles.long_form import untangle
-from core.readers.angles.roles import counts_frames, find_roles
+from core.readers.angles.roles import Sheet, Sheets, counts_frames, find_column, find_roles
 from core.readers.angles.sources import read_tables
 from core.readers.angles.units import per_column, settle_unit
-from core.readers.options import AngleOptions, Combine
+from core.readers.options import AngleOptions, Combine, WeightRequest
 from core.readers.reading import Reading, Role
 from core.readers.tables.table import Table
 from core.readers.upload import Upload
@@ -37,18 +37,24 @@ class _Part(NamedTuple):
 
 
 def read_tables_of_angles(
-    uploads: Sequence[Upload], options: AngleOptions, work: Work
-) -> tuple[Angles, Reading]:
-    """Read unpacked files as the columns of one data set, as several runs of it, or both."""
+    uploads: Sequence[Upload], options: AngleOptions, request: WeightRequest, work: Work
+) -> tuple[Angles, Reading, Sheets]:
+    """Read unpacked files as the columns of one data set, as several runs of it, or both.
+
+    Columns of weights are only set aside here.
+    """
     columns, unit, periods = options.columns, options.unit, options.periods
     share = work.part(1 / len(uploads))
     tables = [table for upload in uploads for table in read_tables(upload, options, share)]
-    parts = [_select(table, options, work) for table in tables]
+    parts = [_select(table, options, request, work, is_alone=len(tables) == 1) for table in tables]
     every = [part.table.name(j) for part in parts for j in range(len(part.roles))]
+    spare = [Sheet(part.table, part.roles) for part in parts if not part.chosen]
     parts = [part for part in parts if part.chosen]
     for wanted in columns or ():
         if not any(_find(part.table, wanted) for part in parts):
             raise InputError(f"there is no column '{wanted}'. The columns are {listing(every)}.")
+    if not parts:
+        raise InputError(f"there are no torsions among the columns ({listing(every)}).")
 
     units = {}
     for part in parts:
@@ -138,14 +144,17 @@ def read_tables_of_angles(
     )
     places = first.chosen if len(lead) == 1 else list(range(len(names)))
     angles = Angles(values, frames, names, per_column(periods, names), unit, places, carried)
-    return with_symmetric_periods(angles) if is_default else angles, reading
+    runs = [[Sheet(part.table, part.roles) for part in run] for run in zip(*stacks, strict=True)]
+    return with_symmetric_periods(angles) if is_default else angles, reading, Sheets(runs, spare)
 
 
 def _find(table: Table, wanted: str) -> list[int]:
     return find_all(table.names or [""] * table.values.shape[1], wanted)
 
 
-def _select(table: Table, options: AngleOptions, work: Work) -> _Part:
+def _select(
+    table: Table, options: AngleOptions, request: WeightRequest, work: Work, *, is_alone: bool
+) -> _Part:
     columns, periods = options.columns, options.periods
     corner = table.values[:20, -len(table.values) :][:, :20]
     if 0 <= table.values.shape[1] - len(table.values) <= 1 and len(corner) > 3:
@@ -163,7 +172,11 @@ def _select(table: Table, options: AngleOptions, work: Work) -> _Part:
     ):
         table.names = ["time", in_name][-width:]
     periodic = not periods or not any(map(isinf, periods))
-    table, roles = untangle(table, find_roles(table, periodic=periodic), work)
+    roles = find_roles(table, periodic=periodic)
+    for name in [] if request.files else request.columns:
+        if (place := find_column(table, name)) is not None and roles[place] != "bias":
+            roles[place] = "weight"
+    table, roles = untangle(table, roles, work)
     known = facts(table)
     if columns:
         chosen = []
@@ -174,6 +187,13 @@ def _select(table: Table, options: AngleOptions, work: Work) -> _Part:
         for place, count in Counter(chosen).items():
             if count > 1:
                 raise table.upload.error(f"column {table.name(place)} is given twice in `columns`.")
+            if roles[place] == "weight" and not request.is_off:
+                raise table.upload.error(
+                    f"column {table.name(place)} holds weights, so leave it out of `columns`. If "
+                    "it holds none, give weights=none."
+                )
+    elif not is_alone and _holds_only_weights(roles):
+        chosen = []
     else:
         stated = bool(options.unit or periods)
         chosen = choose(table, roles, known, periodic=periodic, stated=stated)
@@ -181,6 +201,10 @@ def _select(table: Table, options: AngleOptions, work: Work) -> _Part:
     names = [table.name(j) for j in chosen]
     named = not all(name.isdigit() for name in names)
     return _Part(table, roles, chosen, names, named, float(known.largest[chosen].max(initial=0)))
+
+
+def _holds_only_weights(roles: list[Role]) -> bool:
+    return bool({"weight", "bias"} & set(roles)) and not {"torsion", "unknown"} & set(roles)
 
 
 def _values(part: _Part, lead: _Part) -> np.ndarray:

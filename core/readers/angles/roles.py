@@ -1,11 +1,12 @@
 """What each column of a table is. Its format decides, or else its name, or else its values."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model.names import is_counter, is_other, is_torsion, plain
+from core.model.names import find_all, is_counter, is_other, is_torsion, plain, weight_form
 from core.model.residues import is_polymer
 from core.readers.reading import Role
 from core.readers.tables.grid import MISSING, word_codes
@@ -27,6 +28,36 @@ _RESIDUE_LABEL = re.compile(r"(?:\w[:_])?[A-Za-z]{3}[-_ :]?-?\d+[A-Za-z]?")
 _LENGTH_NAME = re.compile(r"[dr][_-]?\d*|dis.*|len.*")
 _LONGEST_LENGTH, _NARROWEST_TORSION = 45, 2.5
 """A torsion that stays between 0 and 45°, or spreads by less than 2.5°, is a rare one."""
+
+
+class Sheet(NamedTuple):
+    """A table, and what each of its columns is."""
+
+    table: Table
+    roles: list[Role]
+
+    def columns(self, *wanted: Role) -> list[int]:
+        """The columns with any of some roles."""
+        return [column for column, role in enumerate(self.roles) if role in wanted]
+
+
+class Sheets(NamedTuple):
+    """The tables that a data set was read from."""
+
+    runs: list[list[Sheet]]
+    """For each file of its frames, the tables that stand side by side."""
+    spare: list[Sheet]
+    """Those that gave it no column."""
+
+
+def find_column(table: Table, wanted: str) -> int | None:
+    """The place of one column, by its name or by its index in the file."""
+    if table.long_form and wanted.isdecimal():
+        source = table.long_form[0]
+        place = find_column(source, wanted)
+        return None if place is None else find_column(table, source.name(place))
+    found = find_all(table.names or [""] * table.values.shape[1], wanted)
+    return found[0] if len(found) == 1 else None
 
 
 def counts_frames(column: NDArray[np.float64]) -> bool:
@@ -69,8 +100,25 @@ def _is_text(table: Table, column: int) -> bool:
     )
 
 
+def _is_coordinate(table: Table, column: int, *, periodic: bool) -> bool:
+    """Whether a column `w` is a torsion by its format, or one of a vector's components."""
+    if periodic:
+        return bool(table.torsions and table.torsions[column])
+    sample = table.values[:SAMPLE]
+    if (sample[:, column] < 0).any() or (column and plain(table.name(column - 1)) == "v"):
+        return True
+    quaternions = sample[:, column : column + 4], sample[:, max(column - 3, 0) : column + 1]
+    return any(
+        each.shape[1] == 4 and np.allclose(np.linalg.norm(each, axis=1), 1, 0, 0.02)
+        for each in quaternions
+    )
+
+
 def _role(table: Table, column: int, *, periodic: bool) -> Role:
     name, sample = table.names[column] if table.names else "", table.values[:SAMPLE, column]
+    form = weight_form(name)
+    if form and not (plain(name) == "w" and _is_coordinate(table, column, periodic=periodic)):
+        return "bias" if form == "bias" else "weight"
     if _is_empty(table, column):
         return "empty"
     if table.torsions and table.torsions[column]:

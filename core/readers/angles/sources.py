@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model.names import in_file_name, is_counter, is_other, is_torsion
+from core.model.names import in_file_name, is_counter, is_other, is_torsion, weight_form
 from core.readers.angles.colvars import read_colvars, read_cpptraj
 from core.readers.angles.nnp import read as read_nnp
 from core.readers.angles.plumed import read as read_plumed
@@ -62,11 +62,14 @@ def _npz(upload: Upload, work: Work) -> list[Table]:
     tables = []
     for member in npz_members(upload, work):
         key = member.name.rpartition("/")[2].removesuffix(".npy")
-        if is_counter(key) or (is_other(key) and not re.match(r"run|rep", key)):
+        is_weight = weight_form(key) is not None
+        if is_counter(key) or (is_other(key) and not is_weight and not re.match(r"run|rep", key)):
             continue
         table = _from_array(member, "npz", read_npy(member), work)
         width = table.values.shape[1]
-        if not table.names and is_torsion(key) and (width == 1 or in_file_name(key)):
+        if is_weight and width == 1:
+            table.names = [key]
+        elif not table.names and is_torsion(key) and (width == 1 or in_file_name(key)):
             table.names = [key] if width == 1 else [f"{key}[{j}]" for j in range(width)]
         tables.append(table)
     if not tables:

@@ -21,7 +21,7 @@ from core.model.frames import Frames
 from core.model.molecule import Molecule
 from core.model.window import Window
 from core.readers.formats import identify
-from core.readers.reading import Reading, used_runs
+from core.readers.reading import Reading, Weighting, used_runs
 from core.readers.structures.formats import needs_topology, open_source
 from core.readers.structures.mismatch import BondLengths
 from core.readers.structures.source import Chunk, Source
@@ -94,7 +94,8 @@ class Ensemble:
         if every.total == len(files):
             every = replace(every, labels=every.files)
         kept, self.notes = window.choose(every)
-        self.frames = every.take(kept)
+        self.all_frames, self.frames = every, every.take(kept)
+        self.weighting: Weighting | None = None
         self.notes += [
             f"{file.upload.name}: {note}" for file in files for note in file.source.notes
         ]
@@ -297,6 +298,7 @@ class Ensemble:
             shape=list(shape),
             unit="angstrom" if content == "structures" else "degrees",
             runs=used_runs(self.frames),
+            weights=self.weighting,
             selection=selection,
             notes=self.notes,
         )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from core.model.names import weight_form
 from core.readers.options import Heading
 from core.readers.tables.dialect import Dialect
 from core.readers.tables.grid import MISSING, Grid
@@ -127,7 +128,8 @@ def header(grid: Grid, start: int, width: int) -> list[str] | None:
             names = names[:-1]
         if len(names) == width and (width == 1 or sum(map(bool, names)) > 1 or names[-1]):
             is_prose = not any(
-                re.search(r"(?i)phi|psi|chi|omega|time|frame|step|\d", each) for each in names
+                re.search(r"(?i)phi|psi|chi|omega|time|frame|step|\d", each) or weight_form(each)
+                for each in names
             )
             if not (is_comment and width > 1 and is_prose):
                 return [name.rstrip(",") for name in names]

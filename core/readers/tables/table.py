@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from core.model.arrays import Indices
 from core.model.units import AngleUnit
 from core.readers.tables.grid import spell
 from core.readers.upload import Upload
@@ -33,6 +34,10 @@ class Table:
     """Of its column of times, where the format says."""
     periods: list[float] | None = None
     residues: list[str] | None = None
+    is_regrouped: bool = False
+    """Whether rows were moved to bring each run's together."""
+    long_form: tuple[Table, Indices] | None = None
+    """If the file has several rows for each frame: those rows, and the frame of each."""
     hint: str = "Name the torsions with `columns`."
     """What to tell a user whose file has no torsions."""
 
