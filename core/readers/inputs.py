@@ -124,7 +124,9 @@ def weighted_table(
     every, reading, sheets = read_tables_of_angles(uploads, wanted, request, work)
     table = within(every, reading, wanted)
     weighed = weigh(every.frames, table.data.frames, sheets, request, work)
-    angles = replace(table.data.take(weighed.kept), frames=weighed.frames)
+    angles = table.data
+    if weighed.weighting:
+        angles = replace(angles.take(weighed.kept), frames=weighed.frames)
     changes = {
         "shape": list(angles.values.shape),
         "runs": used_runs(angles.frames),

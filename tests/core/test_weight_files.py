@@ -235,6 +235,12 @@ def test_a_file_with_a_weight_for_each_frame(upload):
         read_angles([table, table], weights=upload(csv({"time": TIME, "w": WEIGHT})))
 
 
+def test_a_first_weight_of_one_at_time_zero_is_no_header(upload):
+    weights = np.r_[1, WEIGHT[1:]]
+    file = upload(csv({"time": TIME, "weight": weights}))
+    assert_weights(read_angles([upload(csv(angles()))], weights=file), weights)
+
+
 def bias_at(times):
     return 5 * np.sin(times)
 

@@ -177,7 +177,6 @@ def test_every_file_can_be_previewed(api, samples):
     }
     refused = {
         "gmx_angle_od.xvg",
-        "plumed_restart_no_torsions.COLVAR",
         "adk_rms_rectangular.xpm",
         "adk_rms_vs_time.xvg",
     }
@@ -186,6 +185,8 @@ def test_every_file_can_be_previewed(api, samples):
             dataset = api.dataset(path)
             if path.name in refused:
                 assert dataset["status"] == "unreadable", path.name
+            elif path.name == "plumed_restart_no_torsions.COLVAR":
+                assert dataset["reading"]["content"] == "weights"
             elif "bestrms" not in path.name:
                 assert dataset["reading"], dataset["error"]
                 assert dataset["reading"]["content"] == content, path.name

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model.names import weight_form
+from core.model.names import is_counter, weight_form
 from core.readers.options import Heading
 from core.readers.tables.dialect import Dialect
 from core.readers.tables.grid import MISSING, Grid
@@ -277,7 +277,10 @@ def find_table(upload: Upload, format_name: str, grid: Grid, heading: Heading) -
     if heading.header:
         start = max(start, 1)
     elif heading.header is None and _is_numbered_header(grid, body, start):
-        start += 1
+        # Below the names "time, weight", a row "0, 1" is data.
+        above = header(grid, start, body.width) or []
+        if not any(is_counter(name) or weight_form(name) for name in above):
+            start += 1
     width, names = body.width, None
     if heading.header is not False:
         # A last column may be empty in the rows that were looked at, and still have a name.

@@ -42,7 +42,9 @@ def rows_of_frames(
         return order[used], "order"
     if len(order) == len(used) and clock is None:
         return order, "order"
-    if clock is None:
+    if len(order) == count + 1 and not sheet.table.names:
+        cure = "If its first row is a header, name the column `weight` there."
+    elif clock is None:
         cure = "Give one weight for each frame, or a column named `time` to join on."
     else:
         cure = "Those frames have no times to join on, so give one row for each."
