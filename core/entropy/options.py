@@ -18,7 +18,9 @@ class Estimation(Search):
     estimator: Annotated[Estimator, Word] = Field(
         "auto", description="`plain` is equation 5 at k, on the data as given."
     )
-    temperature: float = Field(298.15, gt=0, le=1e6, description="In kelvin, for -TS.")
+    temperature: float = Field(
+        298.15, gt=0, le=1e6, description="In kelvin, for -TS and to reweight a bias."
+    )
 
 
 class Plan(Estimation):
