@@ -54,6 +54,7 @@ def _steps(lane: Lane) -> tuple[Steps, Steps]:
     """
     rng = np.random.default_rng(0)
     angles = 120.0 * rng.integers(3, size=(300, 1)) + rng.normal(size=(300, 2)).cumsum(axis=0)
+    coupled = 120.0 * rng.integers(2, size=(600, 1)) + rng.normal(size=(600, 4)).cumsum(axis=1)
     points, turns = rng.random(40), (angles.T / 360).astype("f4", "C")
     matrix, structures = np.abs(points - points[:, None]), _structures(rng)
     entropy, cluster = partial(_job, "entropy"), partial(_job, "cluster", d_max=0.1)
@@ -64,6 +65,7 @@ def _steps(lane: Lane) -> tuple[Steps, Steps]:
     estimator = "the entropy estimator", partial(entropy, angles, period=360)
     rest: Steps = [
         ("torsions", partial(entropy, structures)),
+        ("the chain rule", partial(entropy, coupled, period=360, groups="each")),
         ("the XTC decoder", xtc.prepare),
         ("clustering", partial(cluster, matrix)),
         ("clustering in 32 bits", partial(cluster, matrix.astype("f4"))),

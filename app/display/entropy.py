@@ -19,7 +19,7 @@ from app.display.parts import (
     text,
     with_error,
 )
-from core.entropy.results import Amount, Entropy
+from core.entropy.results import Amount, Couplings, Entropy
 from workers.kinds.compare import CompareResult
 from workers.kinds.entropy import EntropyResult
 from workers.kinds.kind import Result
@@ -56,16 +56,45 @@ def _opening(title: str, found: Entropy, n: int, temperature: float, subline: st
     return display
 
 
+_CHAIN_RULE = (
+    " The information that groups share was subtracted by the chain rule: each torsion was "
+    "predicted from those of other groups, within any collective states, and the gain was "
+    "cross-validated on blocks of time."
+)
+
+
 def _estimator(result: Result) -> str:
     start = f"with Conformetry {result.version} by the k-th nearest neighbour method [1]"
+    weighted = ""
+    if result.input.weights:
+        weighted = " Frames were reweighted, by sampling them in proportion to their weights."
     if result.options["estimator"] == "plain":
-        return f"{start}, at k = {result.options['k']} and without correction."
+        return f"{start}, at k = {result.options['k']} and without correction.{weighted}"
     return (
         f"{start}, averaged over k = 1 to 8. Its finite-sample bias was measured on frames "
-        "drawn from "
-        "a mixture model fitted to the data, and subtracted. Repeated frames and frames close in "
-        "time were not counted as neighbours. Standard errors allow for correlation in time."
+        "drawn from a mixture model fitted to the data, and subtracted. Repeated frames and frames "
+        "close in time were not counted as neighbours. Standard errors allow for correlation in "
+        f"time.{weighted}"
     )
+
+
+def _add_couplings(display: Display, coupling: Couplings, names: list[str]) -> None:
+    display.figures += draw_couplings(coupling, names)
+    label = "Couplings" if coupling.method == "auto" else f"{coupling.method.upper()} correction"
+    for name, value in ("Sum over groups", coupling.uncoupled), (label, coupling.correction):
+        display.facts.append((name, f"{value:.3f} R".replace("-", "−")))
+    if len(coupling.populations) > 1:
+        shares = ", ".join(f"{each:.0%}" for each in coupling.populations)
+        display.facts.append(("Collective states", shares))
+    if coupling.method == "auto":
+        display.methods += _CHAIN_RULE
+        return
+    name, citation = {
+        "mist": ("the maximum information spanning tree", MIST),
+        "mie": ("the second-order mutual information expansion", MIE),
+    }[coupling.method]
+    display.methods += f" Couplings between groups were included by {name} [2]."
+    display.citations.append(citation)
 
 
 def show_entropy(result: EntropyResult, _: int | None) -> Display:
@@ -75,7 +104,9 @@ def show_entropy(result: EntropyResult, _: int | None) -> Display:
         if result.reference == "uniform"
         else "as absolute differential entropy"
     )
-    subline = reference.removeprefix("as ").capitalize() + "; an upper bound" * result.upper_bound
+    subline = reference.removeprefix("as ").capitalize()
+    if result.upper_bound:
+        subline += "; an upper bound"
     display = _opening(
         "Conformational entropy", result, result.n_frames, result.temperature, subline
     )
@@ -88,6 +119,8 @@ def show_entropy(result: EntropyResult, _: int | None) -> Display:
             "error_y": errors([each.stderr for each in shares]),
         }
         caption = "Lower means more ordered. Bars show one standard error."
+        if result.coupling:
+            caption += " Each has its share of the couplings, so they add up to the total."
         display.figures.insert(
             0,
             figure(
@@ -138,21 +171,13 @@ def show_entropy(result: EntropyResult, _: int | None) -> Display:
         f"{reference}, {_estimator(result)}"
     )
     display.citations = [KNN]
-    if coupling := result.coupling:
-        display.figures += draw_couplings(coupling, [group.name for group in result.groups])
-        display.facts.append(
-            (
-                f"{coupling.method.upper()} correction",
-                f"{coupling.correction:.3f} R".replace("-", "−"),
-            )
-        )
-        name = (
-            "the maximum information spanning tree"
-            if coupling.method == "mist"
-            else "the second-order mutual information expansion"
-        )
-        display.methods += f" Couplings between groups were included by {name} [2]."
-        display.citations.append(MIST if coupling.method == "mist" else MIE)
+    if result.coupling:
+        _add_couplings(display, result.coupling, [group.name for group in result.groups])
+    if result.parts:
+        labels = "Backbone", "Side chains, given the backbone", "Other torsions"
+        for label, (_name, part) in zip(labels, result.parts, strict=True):
+            if part.stderr:
+                display.facts.append((label, f"{with_error(part.entropy, part.stderr)} R"))
     if states := result.states:
         rows = [
             [each.label, each.n_frames, 100 * each.population, each.entropy, each.stderr]
@@ -270,7 +295,7 @@ def show_comparison(result: CompareResult, _: int | None) -> Display:
         ],
         methods=(
             f"The entropy of each state was estimated from samples of {result.n_compared:,} "
-            f"frames {_estimator(result)}"
+            f"frames {_estimator(result)}{_CHAIN_RULE if result.coupling == 'auto' else ''}"
         ),
         citations=[KNN],
     )

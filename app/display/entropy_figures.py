@@ -127,7 +127,9 @@ def draw_couplings(coupling: Couplings, names: list[str]) -> list[Figure]:
             "zmin": 0,
             "zmax": max(max(map(max, coupling.matrix)), 0.05),
         }
-        caption = "Pairs that do not stand out from the noise are 0."
+        caption = "Pairs that share next to nothing are 0."
+        if coupling.method == "auto":
+            caption = "What two groups share directly, beyond collective states and other groups."
         figures.append(
             figure(
                 "Mutual information",

@@ -55,6 +55,7 @@ def show(kind: str, result: Result, partition: int | None = None) -> Display:
         if reading.roles.get(name, "other") in ("other", "unknown", name)
         else f"{name} ({reading.roles[name]})"
         for name in reading.ignored_columns[:20]
+        if not (reading.weights and name in reading.weights.columns)
     ]
     ignored = f" Not used: {', '.join(unused)}." if unused else ""
     shape = " × ".join(f"{size:,}" for size in reading.shape)

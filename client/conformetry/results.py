@@ -149,6 +149,7 @@ class EntropyResult(Result, Estimate):
     groups: list[Group]
     residues: list[Share]
     coupling: dict[str, Any] | None
+    parts: dict[str, dict[str, float]] | None = None
     states: dict[str, Any] | None
 
     def summary(self) -> str:
@@ -162,6 +163,13 @@ class EntropyResult(Result, Estimate):
             for share in self.residues
         ]
         tables = [Table("Entropy in R", shares)]
+        if self.coupling:
+            totals = [{"part": "sum over groups", "entropy": self.coupling["uncoupled"]}]
+            totals += [{"part": "couplings", "entropy": self.coupling["correction"]}]
+            tables.append(Table("The total", totals))
+        if self.parts:
+            parts = [{"torsions": name, **part} for name, part in self.parts.items()]
+            tables.append(Table("Parts, each given those before it", parts))
         if self.states:
             split = {name: self.states[name] for name in ("within", "mixing", "total")}
             tables += [Table("States", self.states["states"]), Table("Split by state", [split])]

@@ -7,6 +7,7 @@ from math import hypot
 import numpy as np
 
 from core.entropy.analysis import analyse
+from core.entropy.groups import arrange
 from core.entropy.options import Plan
 from core.entropy.results import Amount, Change, Comparison, in_units
 from core.entropy.study import adjustments
@@ -164,6 +165,7 @@ def difference(first: Angles, second: Angles, plan: Plan, work: Work) -> Compari
         n_frames=sizes,
         n_compared=min(sizes),
         residues=list(changes.values()),
+        coupling=arrange(first, plan)[1],
         only_in_first=alone[0],
         only_in_second=alone[1],
         notes=notes,

@@ -201,6 +201,7 @@ class Comparison(Report):
     n_frames: tuple[int, int]
     n_compared: int = Field(description="The frames in each estimate, alike for both states.")
     residues: list[Change]
+    coupling: Coupling | None = Field(None, description="How each state's groups were joined.")
     only_in_first: list[str]
     only_in_second: list[str]
 

@@ -231,3 +231,52 @@ def test_orientations_find_their_neighbours_however_widely_they_spread(rng, widt
     chords = np.sort(np.minimum(cdist(q, q), cdist(q, -q)))[:, 1:21]
     distances = [point.mean_distance for point in found.rotation.curve]
     np.testing.assert_allclose(distances, 2 * chords.mean(axis=0), rtol=1e-5)
+
+
+def without(term, runs):
+    """The mean error of some runs, with a term and without it."""
+    found = [(entropy(x).groups[0], truth) for x, truth in runs]
+    for group, _ in found:
+        assert sum(group.terms.values()) == pytest.approx(group.entropy)
+    errors = np.array([group.entropy - truth for group, truth in found])
+    return abs(errors.mean()), abs(np.mean(errors - [group.terms[term] for group, _ in found]))
+
+
+def draws(rng, family, d, n, count, change=lambda x: x):
+    return [(change(sample(n)), truth) for sample, truth in (family(rng, d) for _ in range(count))]
+
+
+@pytest.mark.parametrize(
+    ("term", "family", "d", "n", "count", "change"),
+    [
+        ("simulated_bias", families.rotamers, 6, 3000, 4, np.asarray),
+        ("extrapolation", families.valley, 8, 20_000, 4, np.asarray),
+        ("miller_madow", lambda rng, d: families.rotamers(rng, d, 80), 3, 3000, 60, np.asarray),
+        (
+            "sheppard",
+            families.well,
+            2,
+            20_000,
+            10,
+            lambda x: np.radians((np.degrees(x) / 6).round() * 6),
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_term_earns_its_place(rng, term, family, d, n, count, change):
+    with_it, without_it = without(term, draws(rng, family, d, n, count, change))
+    assert with_it < without_it - 0.005
+
+
+def test_the_weighting_term_earns_its_place(rng):
+    wells = rng.random(8000) < 0.5
+    x = np.where(wells, 1.5, -1.5)[:, None] + rng.normal(0, 0.2, (8000, 2))
+    (group,) = entropy(np.repeat(x, 1 + 3 * wells, axis=0)).groups
+    assert group.terms["weighting"] == pytest.approx(-0.2 * log(0.4) - 0.8 * log(1.6), abs=0.02)
+
+
+@pytest.mark.parametrize("family", [families.box, families.flat])
+def test_errors_cover_walls_and_flat_torsions(rng, family):
+    runs = [each for d in (1, 2, 3, 4) for each in draws(rng, family, d, 5000, 8)]
+    errors = [abs((found := entropy(x)).entropy - truth) / found.stderr for x, truth in runs]
+    assert np.mean(np.array(errors) < 2) >= 0.85

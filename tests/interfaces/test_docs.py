@@ -42,7 +42,7 @@ def test_the_tutorials(run, tmp_path):
     printed = [run(["sh", "-ec"], block) for block in blocks("docs/tutorials.md", "sh")]
     expected = [
         "Not converged",
-        "coupling",
+        "upper bound",
         "GLY3, ALA3",
         "rank",
         "reference",

@@ -88,7 +88,7 @@ def _exports(result: EntropyResult) -> Exports:
 
 def cost(options: StudyOptions, size: int) -> float:
     """Pairs multiply the work."""
-    seconds = size / options.stride / (2e5 if options.coupling in ("mist", "mie") else 5e6)
+    seconds = size / options.stride / (2e5 if options.coupling in ("mist", "mie") else 2e6)
     return 31 * seconds if options.algorithm == "naive" else seconds
 
 

@@ -3,6 +3,9 @@
 A few parents cannot stand in for such a state, and each state has couplings of its own.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, logsumexp
@@ -25,6 +28,8 @@ _BINS = 12
 _MODES = 3
 _BETWEEN = 0.08
 """The most frames near the divide, as a share of the smaller state. One broad well has 0.27."""
+_ABOVE_CHANCE = 1.8
+"""Slow torsions fall into states by chance. A real state is told so many times better."""
 _DOUBT = 1e-3
 """The chance that a frame's state is not what a group says, however sure that is."""
 
@@ -43,14 +48,50 @@ def find_states(x: Floats, groups: Indices) -> list[Indices]:
     return final
 
 
+class _Cut(NamedTuple):
+    """Frames on two sides."""
+
+    counts: NDArray[np.float64]
+    """The torsions' histograms on either side."""
+    odds: NDArray[np.float64]
+    """For each frame, ln of the odds of the second side."""
+    told: float
+    """The sum over groups of the information that their best torsion has about the side."""
+    mixing: float
+    """The side's own entropy."""
+
+
 def _split(x: Floats, groups: Indices, frames: Indices) -> NDArray[np.bool_] | None:
-    """Cut along each main mode, and let the torsions' histograms on either side move the cut."""
+    """Each frame's side of a gap, if the groups together tell that more than twice over."""
     if len(frames) < 2 * _FEWEST_FRAMES or groups[-1] < 2:
         return None
     sample = x.take(frames[:: len(frames) // _SAMPLE + 1], axis=1)
     edges = np.sort(sample, axis=1)[:, np.arange(1, _BINS) * sample.shape[1] // _BINS].copy()
-    bins = _binned(sample, edges)
-    for mode in _main_modes(sample):
+    by_chance = None
+    for cut in _cuts(sample, edges, groups):
+        if not (_has_gap(cut.odds) and cut.told > 2.2 * cut.mixing):
+            continue
+        if by_chance is None:
+            by_chance = max(each.told for each in _cuts(_out_of_step(sample), edges, groups))
+        if cut.told < _ABOVE_CHANCE * by_chance:
+            continue
+        bins = _binned(x.take(frames, axis=1), edges)
+        side = _log_odds(bins, cut.counts, np.empty(0, bool)) > 0
+        if min(side.sum(), (~side).sum()) >= _FEWEST_FRAMES and _is_revisited(side):
+            return side
+    return None
+
+
+def _out_of_step(x: Floats) -> Floats:
+    """Each torsion shifted in time by its own lag: as slow as before, but no longer coupled."""
+    lags = np.random.default_rng(0).integers(x.shape[1], size=len(x))
+    return np.array([np.roll(row, lag) for row, lag in zip(x, lags, strict=True)])
+
+
+def _cuts(x: Floats, edges: Floats, groups: Indices) -> Iterator[_Cut]:
+    """Cut along each main mode, and let the torsions' histograms on either side move the cut."""
+    bins = _binned(x, edges)
+    for mode in _main_modes(x):
         side = mode > 0
         for _ in range(8):
             counts = _count(bins, side)
@@ -58,12 +99,11 @@ def _split(x: Floats, groups: Indices, frames: Indices) -> NDArray[np.bool_] | N
             moved, side = np.count_nonzero(side != (odds > 0)), odds > 0
             if moved < len(side) // 500 + 1:
                 break
-        if not (_has_gap(odds) and _is_collective(counts, groups)):
-            continue
-        side = _log_odds(_binned(x.take(frames, axis=1), edges), counts, side[:0]) > 0
-        if min(side.sum(), (~side).sum()) >= _FEWEST_FRAMES and _is_revisited(side):
-            return side
-    return None
+        joint = counts / len(side)
+        mixing = entr(joint[0].sum(axis=0)).sum()
+        told = mixing + entr(joint.sum(axis=2)).sum(axis=1) - entr(joint).sum(axis=(1, 2))
+        by_group = np.maximum.reduceat(told, np.flatnonzero(np.diff(groups, prepend=-1)))
+        yield _Cut(counts, odds, float(by_group.sum()), float(mixing))
 
 
 def _main_modes(x: Floats) -> Floats:
@@ -126,16 +166,6 @@ def _has_gap(odds: NDArray[np.float64]) -> bool:
         return False
     reach = min(np.median(above), np.median(below)) / 4
     return bool(np.count_nonzero(np.abs(odds) < reach) < _BETWEEN * smaller)
-
-
-def _is_collective(counts: NDArray[np.float64], groups: Indices) -> bool:
-    """Whether the groups together tell the side more than twice over."""
-    joint = counts / counts[0].sum()
-    mixing = entr(joint[0].sum(axis=0)).sum()
-    told = mixing + entr(joint.sum(axis=2)).sum(axis=1) - entr(joint).sum(axis=(1, 2))
-    told -= (_BINS - 1) / (2 * counts[0].sum())  # what chance alone gives
-    by_group = np.maximum.reduceat(told, np.flatnonzero(np.diff(groups, prepend=-1)))
-    return bool(by_group.sum() > 2.2 * mixing)
 
 
 def _is_revisited(side: NDArray[np.bool_]) -> bool:

@@ -10,6 +10,8 @@ from core.model.arrays import Indices
 NEAR_BAR, FAR_BAR = 6.0, 13.0
 """The chi-squared that a feature must reach: one of a nearby residue, and one among all others."""
 _MOST_FEATURES = 40
+_TOO_FEW = 8
+"""Independent frames that do not count. Two torsions that each jump once always seem related."""
 
 
 @summing_kernel
@@ -63,7 +65,7 @@ def select(
             inflation = np.float32(0)
             for lag in range(memory.shape[1]):
                 inflation += memory[row, lag] * memory[first_target + target, lag]
-            independent[target, row] = frames / inflation
+            independent[target, row] = max(frames / float(inflation) - _TOO_FEW, 0.0)
     basis, strengths = np.empty((_MOST_FEATURES, count), np.float32), np.empty(count, np.float32)
     chosen, chi_squares = np.empty(_MOST_FEATURES, np.intp), np.empty(_MOST_FEATURES)
     size, only_own = 0, True

@@ -16,7 +16,8 @@ from core.entropy.chain.links import Link, find_links
 from core.entropy.mixture import Floats
 from core.entropy.model import to_turns
 from core.entropy.noise import BLOCKS
-from core.entropy.reweighting import Weights, resampled
+from core.entropy.reweighting import Weights, resampled, uneven
+from core.entropy.ties import separate
 from core.entropy.value import FRACTIONS, Value
 from core.model.arrays import Indices
 from core.neighbours.points import Points
@@ -25,6 +26,8 @@ from core.work import Work
 FEWEST_FRAMES = 64
 _MOST_FRAMES, _MOST_VALUES = 20_000, 4_000_000
 """Frames are thinned to whichever of the two allows more."""
+_TELLING = 8
+"""Columns, which are enough to tell copies by."""
 _DOUBTED_INFORMATION, _DOUBTED_OVERFIT = 0.015, 0.3
 """The shares of each that count as an error. Tuned for coverage on the `benchmarks` molecules."""
 
@@ -69,14 +72,23 @@ def _in_turns(points: Points, frames: Indices) -> Floats:
     return x
 
 
+def _frames(points: Points, weights: Weights | None, n_columns: int) -> Indices:
+    """Frames that count alike. Copies stand together, so that none is held out from another."""
+    distinct = separate(points, [0])
+    if weights is not None:
+        weights = weights[distinct.frames] * (1 if distinct.weights is None else distinct.weights)
+    weights = uneven(distinct.weights if weights is None else weights)
+    most = max(_MOST_FRAMES, _MOST_VALUES // n_columns)
+    return distinct.frames[resampled(len(distinct.frames), weights, most)]
+
+
 def chain_rule(
     points: Points, groups: list[list[int]], order: list[int], weights: Weights | None, work: Work
 ) -> Chain:
     """For groups of columns, taken in some order. The result is in the groups' own order."""
     columns = [column for number in order for column in groups[number]]
     places = np.repeat(np.arange(len(order)), [len(groups[number]) for number in order])
-    most = max(_MOST_FRAMES, _MOST_VALUES // len(columns))
-    frames = resampled(points.coordinates.shape[1], weights, most)
+    frames = _frames(points.take(columns[:_TELLING]), weights, len(columns))
     n, count = len(frames), len(groups)
     chain = Chain(
         np.zeros((count, len(FRACTIONS))), np.zeros((count, min(BLOCKS, n))), np.zeros(count)
