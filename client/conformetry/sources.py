@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 _BLOCK = 1 << 20
+_TORSION = re.compile(r"(?i)phi|psi|omega|chi\d?|alpha|beta|gamma|delta|epsilon|zeta")
 
 
 class Dataset(BaseModel, extra="allow"):
@@ -45,7 +47,12 @@ def as_source(data: Any, name: str, *, labelled: bool) -> Source:
     if hasattr(data, "to_frame"):
         data = data.to_frame(data.name or name)
     if hasattr(data, "to_records"):
-        indexed = labelled and data.index.dtype.kind not in "iu"
+        is_matrix = labelled and name != "scores"
+        if not is_matrix:
+            data = _flattened(data)
+        # Scores that were sorted still have their structures' numbers as their index.
+        is_sorted_otherwise = not is_matrix and not data.index.is_monotonic_increasing
+        indexed = labelled and (data.index.dtype.kind not in "iu" or is_sorted_otherwise)
         if indexed or any(dtype.kind not in "fiu" for dtype in data.dtypes):
             text = data.to_csv(index=indexed).encode()
             return Source(f"{name}.csv", len(text), lambda: iter([text]))
@@ -55,6 +62,22 @@ def as_source(data: Any, name: str, *, labelled: bool) -> Source:
         return _array(data, name)
     text = json.dumps(data, default=lambda each: each.tolist()).encode()
     return Source(f"{name}.json", len(text), lambda: iter([text]))
+
+
+def _flattened(frame: Any) -> Any:
+    """With one name for each column, such as GLY2:phi, and its index's named levels as columns."""
+    if frame.columns.nlevels > 1:
+        frame = frame.set_axis([_joined(levels) for levels in frame.columns], axis=1)
+    named = [level for level in frame.index.names if level is not None]
+    for level in reversed(named):
+        frame = frame.reset_index(level, drop=level in frame.columns)
+    return frame
+
+
+def _joined(levels: tuple[Any, ...]) -> str:
+    """The torsion comes last, whichever level it is."""
+    parts = [str(level) for level in levels if level != ""]
+    return ":".join(sorted(parts, key=lambda part: bool(_TORSION.fullmatch(part))))
 
 
 def _array(data: Any, name: str) -> Source:

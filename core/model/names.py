@@ -19,6 +19,12 @@ _COUNTER = re.compile(
     r"t|n|i|#|no|nr|(?:.*[ _])?(?:time|timestamp|frames?|steps?|index|idx|row)(?:[ _/].*)?|"
     r"unnamed.*|(?:t[ _/])?[fpnµu]s"
 )
+_TIME = re.compile(r"t|(?:t[ _/])?[fpnµu]s|(?:.*[ _])?time(?:[ _/].*)?")
+_FRAME = re.compile(r"#? ?frames?(?:[ _.]?(?:id|idx|index|no\.?|nr|num|number|#))?")
+_RUN = re.compile(
+    r"(?:run|rep|replica|replicate|walker|traj|trajectory|sim|simulation)"
+    r"(?:[ _]?(?:id|idx|index|no|nr|num|number|name|#))?"
+)
 _OTHER = re.compile(
     r"(?:f[ast]|[vre]|x0|w)_.*|d(?:_\d.*)?|e|.*(?<![a-z])(?:id|model|cluster|state|label|name|run|replica|"
     r"chain|res(?:id|idue|num|name)?|ene|energy|pot|potential|bias|work|force|weights?|avg|average|mean|"
@@ -54,7 +60,22 @@ def plain(name: str) -> str:
 
 def is_counter(name: str) -> bool:
     """Whether it names a time or an index."""
-    return bool(_COUNTER.fullmatch(plain(name)))
+    return bool(_COUNTER.fullmatch(plain(name))) or is_frame(name)
+
+
+def is_time(name: str) -> bool:
+    """Whether it names a time."""
+    return bool(_TIME.fullmatch(plain(name)))
+
+
+def is_frame(name: str) -> bool:
+    """Whether it names the number of a frame."""
+    return bool(_FRAME.fullmatch(plain(name)))
+
+
+def is_run(name: str) -> bool:
+    """Whether it names the run that a row belongs to."""
+    return bool(_RUN.fullmatch(plain(name)))
 
 
 def is_other(name: str) -> bool:

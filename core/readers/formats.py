@@ -8,7 +8,7 @@ from math import isqrt
 
 from core.readers.foreign import OWN_EXTENSIONS, is_foreign, library_format
 from core.readers.text import opening
-from core.readers.upload import Upload
+from core.readers.upload import ZIP_ERRORS, Upload
 
 _Test = Callable[[Upload, str], object]
 
@@ -26,6 +26,19 @@ def _is_npz(upload: Upload, _: str) -> bool:
     if not (upload.head.startswith(b"PK") and zipfile.is_zipfile(upload.path)):
         return False
     return upload.head[30:].partition(b".npy")[0].isascii() and b".npy" in upload.head[30:400]
+
+
+def _is_archive(upload: Upload) -> bool:
+    """A tar file, or a zip file that is neither a workbook nor NumPy's."""
+    if upload.head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in upload.head[:257]:
+        return True
+    if not upload.head.startswith(b"PK\x03\x04") or _is_npz(upload, ""):
+        return False
+    try:
+        with zipfile.ZipFile(upload.path) as archive:
+            return not {"[Content_Types].xml", "content.xml"} & set(archive.namelist())
+    except (*ZIP_ERRORS, OSError):
+        return False  # the reader of workbooks says what is wrong with it
 
 
 def _is_raw_square(upload: Upload, text: str) -> bool:
@@ -117,6 +130,11 @@ STRUCTURE_FORMATS = {
 @lru_cache(64)
 def identify(upload: Upload) -> str:
     """The name of the first format whose test the file passes."""
+    if _is_archive(upload):
+        raise upload.error(
+            "this is a zip or tar archive. Unpack it, and give the files in it; each may be "
+            "compressed on its own."
+        )
     if name := next((name for name, test in _SIGNATURES.items() if test(upload, "")), None):
         return name
     text = opening(upload)

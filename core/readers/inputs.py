@@ -16,6 +16,7 @@ from core.model.arrays import Indices
 from core.model.coordinates import Coordinates
 from core.model.distances import Distances
 from core.model.names import find_all
+from core.model.restarts import notes_on_overlaps
 from core.model.window import Window
 from core.readers.angles.read import read_tables_of_angles
 from core.readers.angles.roles import Sheets
@@ -96,6 +97,7 @@ def _is_small_molecule(upload: Upload) -> bool:
 def within[Data: (Angles, Distances)](data: Data, reading: Reading, window: Window) -> Input[Data]:
     """The frames of a table or a matrix that a window takes."""
     kept, notes = window.choose(data.frames)
+    notes += notes_on_overlaps(data.frames)
     data = data.take(kept)
     shape = list(data.values.shape) if isinstance(data, Angles) else [len(data)] * 2
     changes = {"shape": shape, "runs": used_runs(data.frames), "notes": reading.notes + notes}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.errors import listing
 from core.jit import kernel, read_only
-from core.model.names import is_counter
+from core.model.names import is_counter, torsion_kind
 from core.readers.angles.roles import SAMPLE, counts_frames, looks_like_length
 from core.readers.reading import Role
 from core.readers.tables.grid import MISSING
@@ -63,9 +63,11 @@ def choose(
             f"there are no torsions among its columns ({listing(every)}). {table.hint}"
         )
     if periodic and (doubt := _doubt(table, roles, chosen, known, stated=stated)):
+        kinds = dict.fromkeys(torsion_kind(every[j]) for j in chosen if roles[j] == "torsion")
+        example = f", as in columns={','.join(kinds)}" if 0 < len(kinds) <= 12 else ""
         raise table.upload.error(
             f"it is unclear which columns are torsions: {doubt}. The columns are "
-            f"{listing(every)}. Name the torsions with `columns`."
+            f"{listing(every)}. Name the torsions with `columns`{example}."
         )
     return chosen
 

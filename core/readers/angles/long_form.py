@@ -117,6 +117,10 @@ def _widen(
     """A column for each residue's torsion. Without a clock, the rows' order gives the frames."""
     keys, key_rows = _codes(table, residues + kinds)
     run_of_row = np.searchsorted(table.breaks, np.arange(len(keys)), side="right")
+    labels = [_residue(table, row, residues) for row in key_rows.tolist()]
+    numbers_cure = ""
+    if residues and not any(character.isdigit() for label in labels for character in label):
+        numbers_cure = " The residues have only names: add their numbers, as a column `resid`."
     if clocks:
         ticks = np.unique(table.values[:, clocks[0]], return_inverse=True)[1]
         # A clock that starts again brings each pair of frame and residue again: that is a new run.
@@ -129,7 +133,8 @@ def _widen(
             row = int(np.flatnonzero(repeats)[0])
             raise table.upload.error(
                 f"{table.place(row, clocks[0])} repeats both the frame and the residue of an "
-                "earlier row. Add a column `chain` or `run` that tells them apart."
+                "earlier row."
+                + (numbers_cure or " Add a column `chain` or `run` that tells them apart.")
             )
         run_of_row = np.unique(run_of_row * (repeats.max() + 1) + repeats, return_inverse=True)[1]
     else:
@@ -146,7 +151,6 @@ def _widen(
     )
     measured = [column for column, role in enumerate(roles) if role in ("torsion", "unknown")]
     work.limits.check("max_columns", len(key_rows) * len(measured), f"{table.upload.name} has")
-    labels = [_residue(table, row, residues) for row in key_rows.tolist()]
     present = np.bincount(keys)
     if present.min() < len(frame_rows):
         key = int(present.argmin())
@@ -155,6 +159,7 @@ def _widen(
         raise table.upload.error(
             f"it has a row for each frame and residue, but frame {when} has none for "
             f"{labels[key] or table.text(key_rows[key], kinds[0])}. Each frame needs them all."
+            + numbers_cure
         )
     wide = np.empty((len(frame_rows), len(key_rows), len(measured)))
     wide[frames, keys] = table.values[:, measured]

@@ -14,7 +14,7 @@ from core.model.angles import Angles
 from core.model.frames import Frames
 from core.model.names import find_all, in_file_name, residues
 from core.model.units import TURNS
-from core.readers.angles.clock import frames_of
+from core.readers.angles.clock import frames_of, refuse_mixed_systems
 from core.readers.angles.columns import check_numbers, choose, facts
 from core.readers.angles.long_form import untangle
 from core.readers.angles.roles import Sheet, Sheets, counts_frames, find_column, find_roles
@@ -34,6 +34,8 @@ class _Part(NamedTuple):
     names: list[str]
     named: bool
     largest: float
+    file_roles: list[Role]
+    """Those of the file's own columns, which differ from `roles` in a long table."""
 
 
 def read_tables_of_angles(
@@ -91,9 +93,7 @@ def read_tables_of_angles(
     joined = [block[0] if len(block) == 1 else np.concatenate(block) for block in blocks]
     values = joined[0] if len(joined) == 1 else np.hstack(joined)
     work.limits.check("max_frames", len(values), "The files have")
-    frames = Frames.join(
-        [frames_of(part.table, part.roles, timed=options.is_timed) for part in stacks[0]]
-    )
+    frames = Frames.join([_frames(part, timed=options.is_timed) for part in stacks[0]])
 
     is_default = periods is None and not any(part.table.periods for part in lead)
     if periods is None:
@@ -120,6 +120,8 @@ def read_tables_of_angles(
         for j, role in enumerate(part.roles)
         if j not in part.chosen
     }
+    for part in lead:
+        ignored |= _folded_away(part)
     if not columns:
         for role, reason in ("other", "not torsions"), ("empty", "empty"):
             if left_out := [
@@ -146,6 +148,25 @@ def read_tables_of_angles(
     angles = Angles(values, frames, names, per_column(periods, names), unit, places, carried)
     runs = [[Sheet(part.table, part.roles) for part in run] for run in zip(*stacks, strict=True)]
     return with_symmetric_periods(angles) if is_default else angles, reading, Sheets(runs, spare)
+
+
+def _frames(part: _Part, *, timed: bool) -> Frames:
+    frames = frames_of(part.table, part.roles, timed=timed)
+    labels = [j for j, role in enumerate(part.file_roles) if role == "label"]
+    refuse_mixed_systems(part.table, labels, frames)
+    return frames
+
+
+def _folded_away(part: _Part) -> dict[str, Role]:
+    """The columns of a long table that have no counterpart in its wide form."""
+    if not part.table.long_form:
+        return {}
+    source = part.table.long_form[0]
+    return {
+        source.name(j): role
+        for j, role in enumerate(part.file_roles)
+        if role not in ("torsion", "unknown")
+    }
 
 
 def _find(table: Table, wanted: str) -> list[int]:
@@ -176,7 +197,8 @@ def _select(
     for name in [] if request.files else request.columns:
         if (place := find_column(table, name)) is not None and roles[place] != "bias":
             roles[place] = "weight"
-    table, roles = untangle(table, roles, work)
+    file_roles = roles
+    table, roles = untangle(table, file_roles, work)
     known = facts(table)
     if columns:
         chosen = []
@@ -200,7 +222,8 @@ def _select(
     check_numbers(table, chosen, known)
     names = [table.name(j) for j in chosen]
     named = not all(name.isdigit() for name in names)
-    return _Part(table, roles, chosen, names, named, float(known.largest[chosen].max(initial=0)))
+    largest = float(known.largest[chosen].max(initial=0))
+    return _Part(table, roles, chosen, names, named, largest, file_roles)
 
 
 def _holds_only_weights(roles: list[Role]) -> bool:

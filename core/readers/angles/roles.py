@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.model.names import find_all, is_counter, is_other, is_torsion, plain, weight_form
+from core.model.names import (
+    find_all,
+    is_counter,
+    is_other,
+    is_run,
+    is_time,
+    is_torsion,
+    plain,
+    weight_form,
+)
 from core.model.residues import is_polymer
 from core.readers.reading import Role
 from core.readers.tables.grid import MISSING, word_codes
@@ -14,16 +23,10 @@ from core.readers.tables.table import Table
 
 SAMPLE = 1000
 """Rows that are enough to tell a column by."""
-_BY_NAME: dict[Role, re.Pattern[str]] = {
-    "time": re.compile(r"t|(?:t[ _/])?[fpnµu]s|(?:.*[ _])?time(?:[ _/].*)?"),
-    "run": re.compile(
-        r"(?:run|rep|replica|replicate|walker|traj|trajectory)(?:[ _]?(?:id|no|name))?"
-    ),
-    "residue": re.compile(
-        r"(?:res|resi|resn|residue|chain|seg|segment)"
-        r"(?:[ _.]?(?:id|idx|index|no|nr|num|number|seq|name))?"
-    ),
-}
+_RESIDUE_NAME = re.compile(
+    r"(?:res|resi|resn|residue|chain|seg|segment)"
+    r"(?:[ _.]?(?:id|idx|index|no|nr|num|number|seq|name))?"
+)
 _RESIDUE_LABEL = re.compile(r"(?:\w[:_])?[A-Za-z]{3}[-_ :]?-?\d+[A-Za-z]?")
 _LENGTH_NAME = re.compile(r"[dr][_-]?\d*|dis.*|len.*")
 _LONGEST_LENGTH, _NARROWEST_TORSION = 45, 2.5
@@ -89,15 +92,21 @@ def _is_empty(table: Table, column: int) -> bool:
     )
 
 
+def _has_words(table: Table, cells: NDArray[np.float64]) -> bool:
+    codes = np.unique(word_codes(cells[np.isnan(cells)]))
+    return any(table.words[code].lower() not in MISSING for code in codes)
+
+
 def _is_text(table: Table, column: int) -> bool:
-    """Mostly words. A column of numbers with many gaps is not, and is refused for its gaps."""
+    """Mostly words. A column of numbers with many gaps is not, wherever the gaps are."""
     cells = table.values[:SAMPLE, column]
     if not table.words or np.isnan(cells).mean() <= 0.5:
         return False
-    return bool(np.isnan(cells).all()) or any(
-        table.words[code].lower() not in MISSING
-        for code in np.unique(word_codes(cells[np.isnan(cells)]))
-    )
+    if _has_words(table, cells):
+        return True
+    # Sorted by residue, a table may have no phi until the first residue's rows end.
+    cells = table.values[:, column]
+    return bool(np.isnan(cells).mean() > 0.5) and _has_words(table, cells)
 
 
 def _is_coordinate(table: Table, column: int, *, periodic: bool) -> bool:
@@ -123,9 +132,14 @@ def _role(table: Table, column: int, *, periodic: bool) -> Role:
         return "empty"
     if table.torsions and table.torsions[column]:
         return "torsion"
-    stated = next((role for role, names in _BY_NAME.items() if names.fullmatch(plain(name))), None)
-    if stated or (name and is_counter(name) and not is_torsion(name)):
-        return stated or "index"
+    if is_time(name):
+        return "time"
+    if is_run(name):
+        return "run"
+    if _RESIDUE_NAME.fullmatch(plain(name)):
+        return "residue"
+    if name and is_counter(name) and not is_torsion(name):
+        return "index"
     if _is_text(table, column):
         texts = [table.text(row, column) for row in range(min(len(sample), 20))]
         if all(
@@ -134,7 +148,8 @@ def _role(table: Table, column: int, *, periodic: bool) -> Role:
         ):
             return "residue"
         # Numbers that could not be read are still the torsion that their name says.
-        return "torsion" if is_torsion(name) and re.match(r"[-+−]?\d", texts[0]) else "label"
+        has_numbers = re.match(r"[-+−]?\d", texts[0]) or not np.isnan(table.values[:, column]).all()
+        return "torsion" if is_torsion(name) and has_numbers else "label"
     if table.torsions and periodic:
         return "other"
     if is_torsion(name):

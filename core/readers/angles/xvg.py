@@ -1,14 +1,15 @@
-"""The XVG files of `gmx angle`, `gmx gangle`, `gmx chi` and `gmx rama`."""
+"""The XVG files of `gmx angle`, `gmx gangle`, `gmx chi` and `gmx rama`, and Grace's own."""
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from core.model.names import in_file_name
 from core.readers.options import Heading
-from core.readers.tables.grid import read_text, word_codes
-from core.readers.tables.layout import find_table
+from core.readers.tables.grid import Grid, read_text, word_codes
+from core.readers.tables.layout import find_table, rectangle
 from core.readers.tables.table import Table
 from core.readers.times import time_unit
 from core.readers.upload import Upload
@@ -27,6 +28,8 @@ def read(upload: Upload, stated: Heading, work: Work) -> list[Table]:
         return match[1] if match else ""
 
     title, x_label, y_label = label("title"), label(r"xaxis\s+label"), label(r"yaxis\s+label")
+    if sum(text.startswith("@target") for _, text in grid.comments) > 1:
+        return [_side_by_side(upload, grid, x_label)]
     table = find_table(upload, "gromacs-xvg", grid, stated)
     width = table.values.shape[1]
     table.names = None
@@ -63,6 +66,40 @@ def read(upload: Upload, stated: Heading, work: Work) -> list[Table]:
         named = re.fullmatch(r"(phi|psi|omega|chi\d) ?(\S+)", _spelt(title))
         table.names[1] = "".join(named.groups()) if named else in_file_name(upload.name) or "1"
     return [table]
+
+
+def _side_by_side(upload: Upload, grid: Grid, x_label: str) -> Table:
+    """Series that follow each other, as in cpptraj's .agr files, as the columns of one table."""
+    targets = [(row, text) for row, text in grid.comments if text.startswith("@target")]
+    comments = "\n".join(text for _, text in grid.comments)
+    legends = dict(re.findall(r'(?m)^@\s*s(\d+)\s+legend\s+"(.*?)"?$', comments))
+    series = [
+        rectangle(upload, "gromacs-xvg", grid, range(start, stop), 2, None).values
+        for start, stop in pairwise([*(row for row, _ in targets), len(grid)])
+    ]
+    numbers = [text.upper().rpartition("S")[2].strip() for _, text in targets]
+    if (
+        not re.search(r"(?i)time|frame", x_label)
+        or len(set(numbers)) < len(numbers)
+        or not all(np.array_equal(each[:, 0], series[0][:, 0]) for each in series)
+    ):
+        raise upload.error(
+            f"its {len(series)} series are not one graph of the same frames. Write the torsions "
+            "as columns, as cpptraj does to a file named .dat."
+        )
+    names = [_spelt(legends.get(number, "")) or str(j + 1) for j, number in enumerate(numbers)]
+    unit = time_unit(x_label)
+    clock = "frame" if not unit and "frame" in x_label.lower() else "time"
+    values = np.column_stack([series[0][:, 0], *(each[:, 1] for each in series)])
+    return Table(
+        upload,
+        "gromacs-xvg",
+        values,
+        [clock, *names],
+        grid.words,
+        holds_lengths=True,
+        time_unit=unit,
+    )
 
 
 def _spelt(label: str) -> str:

@@ -26,6 +26,8 @@ _CONSULTED = 9
 """Poses, for the bonds that a file does not state."""
 _NEAR_ORIGIN = 2.0
 """A generator centres each conformer within so many ångström of the origin."""
+_APART = 1.0
+"""Structures whose centres stray further from their mean, in ångström, were not aligned."""
 _READERS: dict[str, Callable[[Upload], Iterator[Pose]]] = {
     "sdf": read_sdf,
     "mol2": read_mol2,
@@ -72,19 +74,39 @@ def _frames(uploads: Sequence[Upload], files: list[list[Pose]]) -> Frames:
     return replace(frames, labels=titles if any(titles) else None)
 
 
-def _are_docked(poses: list[Pose], formats: list[str]) -> bool:
-    """Conformers have no docking score, and each lies about the origin or is in an XYZ file."""
-    names = {name for pose in poses for name in pose.scores}
-    if {"pdbqt", "dlg"} & set(formats) or any(map(is_docking_score, names)):
-        return True
-    if formats == ["xyz"]:
-        return False
-    for pose in poses:
-        centre = pose.positions.mean(axis=0)
-        radius = np.sqrt(pose.positions.var(axis=0).sum())
-        if np.linalg.norm(centre) > max(_NEAR_ORIGIN, radius / 2):
-            return True
-    return False
+def _is_about_origin(pose: Pose) -> bool:
+    radius = np.sqrt(pose.positions.var(axis=0).sum())
+    return bool(np.linalg.norm(pose.positions.mean(axis=0)) <= max(_NEAR_ORIGIN, radius / 2))
+
+
+def _are_docked(poses: list[Pose], formats: list[str]) -> tuple[bool, str]:
+    """Whether these are docked poses rather than conformers, and the reason."""
+    if {"pdbqt", "dlg"} & set(formats):
+        return True, "they are in a docking program's format"
+    if tag := next((name for pose in poses for name in pose.scores if is_docking_score(name)), ""):
+        return True, f"they have the docking score {tag}"
+    about_origin = list(map(_is_about_origin, poses))
+    if all(about_origin):
+        return False, "they have no docking score and all lie about the origin"
+    if formats != ["xyz"]:
+        return True, "they do not all lie about the origin"
+    centres = np.array([pose.positions.mean(axis=0) for pose in poses])
+    are_apart = np.linalg.norm(centres - centres.mean(axis=0), axis=1).max() > _APART
+    if are_apart and not any(about_origin):
+        return True, "they lie far from the origin, at different centres"
+    return False, "they are in an XYZ file, and share a centre or come near the origin"
+
+
+def _note_on_fit(reason: str, *, docked: bool) -> str:
+    if docked:
+        return (
+            f"These were taken for docked poses, since {reason}. The default is to compare them "
+            "in place; fit=true superposes them."
+        )
+    return (
+        f"These were taken for conformers, since {reason}. The default is to superpose them; "
+        "fit=false compares them in place."
+    )
 
 
 class Poses:
@@ -97,11 +119,9 @@ class Poses:
         self.poses = [joined[number] for number in kept.tolist()]
         self._ligand = Ligand([(pose.molecule, pose.positions) for pose in self.poses[:_CONSULTED]])
         formats = list(dict.fromkeys(map(identify, uploads)))
-        docked = _are_docked(joined, formats)
-        if not docked and len(joined) > 1:
-            notes.append(
-                "These are conformers, not docked poses, so the default is to superpose them."
-            )
+        docked, reason = _are_docked(joined, formats)
+        if len(joined) > 1:
+            notes.append(_note_on_fit(reason, docked=docked))
         chosen = heavy = self._ligand.heavy
         if options.selection:
             chosen = select(self._ligand.molecule, options.selection, self._ligand.positions)

@@ -24,7 +24,12 @@ _BLOCK = 32
 def damaged(upload: Upload, frame: int, byte: int | None = None) -> InputError:
     """The error for a trajectory that is sound up to a frame."""
     place = f"frame {frame} (counting from 0)" + (f", near byte {byte:,}" if byte else "")
-    cure = f"Give end={frame} to use the frames before it, or upload" if frame else "Upload"
+    cure = "Upload"
+    if frame:
+        cure = (
+            f"Give end={frame} to use the frames before it, though `end` cuts every run of the "
+            "job there. Or upload"
+        )
     return upload.error(
         f"the trajectory is damaged in {place}. A crashed run with its restart appended does "
         f"that, and so does a failing disk. {cure} an intact copy, with each restart as a file "

@@ -19,6 +19,7 @@ from core.model.arrays import Indices, Positions, first_not_finite
 from core.model.coordinates import Coordinates
 from core.model.frames import Frames
 from core.model.molecule import Molecule
+from core.model.restarts import notes_on_overlaps, split_at_restarts
 from core.model.window import Window
 from core.readers.formats import identify
 from core.readers.reading import Reading, Weighting, used_runs
@@ -90,11 +91,19 @@ class Ensemble:
                 with file.upload.blamed():
                     file.source = file.source.given(self._topology.source)
 
-        every = Frames.join([self._frames_of(file, window) for file in files])
+        parts, current, restart_notes = [], [], []
+        for file in files:
+            frames, is_current, notes = split_at_restarts(self._frames_of(file, window))
+            parts.append(frames)
+            current.append(is_current)
+            restart_notes += [f"{file.upload.name}: {note}" for note in notes]
+        every = Frames.join(parts)
         if every.total == len(files):
             every = replace(every, labels=every.files)
-        kept, self.notes = window.choose(every)
-        self.all_frames, self.frames = every, every.take(kept)
+        standing = every.take(np.flatnonzero(np.concatenate(current)))
+        kept, self.notes = window.choose(standing)
+        self.all_frames, self.frames = every, standing.take(kept)
+        self.notes += restart_notes + notes_on_overlaps(standing)
         self.weighting: Weighting | None = None
         self.notes += [
             f"{file.upload.name}: {note}" for file in files for note in file.source.notes

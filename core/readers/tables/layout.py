@@ -15,6 +15,7 @@ from core.model.names import is_counter, weight_form
 from core.readers.options import Heading
 from core.readers.tables.dialect import Dialect
 from core.readers.tables.grid import MISSING, Grid
+from core.readers.tables.levels import two_row_header
 from core.readers.tables.table import Table
 from core.readers.upload import Upload
 
@@ -90,6 +91,8 @@ def _first_data_row(grid: Grid, body: _Body, whole: int) -> int:
 
 def _is_numbered_header(grid: Grid, body: _Body, row: int) -> bool:
     """Whether rising whole numbers head columns of fractions, as pandas's 0, 1, 2 do."""
+    if grid.text(row) == ["", "0"]:
+        return True  # a series with its index
     below = [grid.row(each) for each in range(row + 1, min(row + 21, len(grid) - 1))]
     if not below or any(len(each) < body.width for each in [grid.row(row), *below]):
         return False
@@ -274,6 +277,10 @@ def find_table(upload: Upload, format_name: str, grid: Grid, heading: Heading) -
     grid = grid.below(heading.skip_rows or 0)
     body, whole = _body(upload, grid)
     start = _first_data_row(grid, body, whole)
+    if heading.header is not False and (stacked := two_row_header(grid, start, grid.widths[whole])):
+        joined, start = stacked
+        rows = range(start, len(grid))
+        return rectangle(upload, format_name, grid, rows, len(joined), joined, headed=True)
     if heading.header:
         start = max(start, 1)
     elif heading.header is None and _is_numbered_header(grid, body, start):

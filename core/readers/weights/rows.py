@@ -38,6 +38,10 @@ def rows_of_frames(
         numbers = sheet.table.values[:, column]
         if len(np.unique(numbers)) == len(numbers):
             order = np.argsort(numbers)
+    # pandas heads an unnamed column with 0, which only the count of rows tells from a weight.
+    is_one_too_many = len(order) != count and len(order) - 1 in (count, len(used))
+    if is_one_too_many and sheet.table.upload.head.startswith((b"0\n", b"0\r")):
+        order = order[1:]
     if len(order) == count:
         return order[used], "order"
     if len(order) == len(used) and clock is None:
