@@ -149,12 +149,27 @@ def test_conformers_are_superposed_and_poses_are_not(upload):
     fitted = by_rdkit(centred, rdMolAlign.GetBestRMS)
     for text, expected in [
         (sdf(centred, "energy"), fitted),
+        (sdf(centred, "score"), fitted),
+        (sdf(placed, "score"), by_rdkit(placed)),
         (xyz, fitted),
         (sdf(centred, "minimizedAffinity"), by_rdkit(centred)),
         (sdf(placed, "energy"), by_rdkit(placed)),
     ]:
         np.testing.assert_allclose(rmsds(upload, text), expected, atol=2e-3)
     assert read_coordinates([upload(xyz)]).scores["energy"].tolist() == [-30.5, -31.5, -32.5, -33.5]
+
+
+@pytest.mark.parametrize(
+    ("apart", "note"), [(0, "superpose them; fit=false"), (2, "in place; fit=true")]
+)
+def test_xyz_structures_at_different_centres_are_docked(upload, apart, note):
+    molecule = embedded("CC(C)c1ccccc1CCO")
+    for i, each in enumerate(molecule.GetConformers()):
+        each.SetPositions(each.GetPositions() + i * apart)
+    text = "".join(Chem.MolToXYZBlock(molecule, confId=i) for i in range(4))
+    read = read_coordinates([upload(text)])
+    assert read.data.docked == bool(apart)
+    assert note in read.reading.notes[0]
 
 
 def test_a_cage_does_not_stall_the_search_for_symmetries(upload):

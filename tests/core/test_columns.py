@@ -1,6 +1,8 @@
 """Each column is taken for what it is, and each row is joined to what it belongs to."""
 
 import io
+import tarfile
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -82,6 +84,7 @@ TWO_TORSIONS = {
     + rows("{i} {0} {d} 109.5 {1}"),
     "a separator at each end": "phi,psi\n" + rows("{0},{1},"),
     "and in the header": "phi;psi;;\n" + rows("{0};{1};;"),
+    "a title as wide as the table": "T,300,310\nframe,phi,psi\n" + rows("{i},{0},{1}"),
     "an empty column": "omega,phi,,psi\n" + rows(",{0},,{1}"),
     "two labels": "pdb,phi,psi,note\n" + rows("x{i}.pdb,{0},{1},ok"),
     "a rare remark": "phi,psi,remark\n" + rows("{0},{1},").replace(",\n", ",see log\n", 1),
@@ -272,3 +275,148 @@ def test_scores_reach_their_own_structures(upload, labels, header, template, ord
 def test_scores_that_cannot_be_placed_are_refused(upload, labels, header, template, message):
     with pytest.raises(InputError, match=message):
         scores(upload, labels, header, template)
+
+
+@pytest.mark.parametrize("count", [50, 200, 1100])
+@pytest.mark.parametrize("form", ["csv", "nan", "xlsx"])
+def test_a_column_is_judged_on_all_its_rows(upload, count, form):
+    values = RNG.uniform(-180, 180, (3, count, 3)).round(2)
+    values[0, :, 0] = values[:2, :, 2] = values[2, :, 1] = np.nan
+    index = pd.MultiIndex.from_product([RESIDUES, range(count)], names=["residue", "frame"])
+    table = pd.DataFrame(values.reshape(-1, 3), index, ["phi", "psi", "chi1"]).reset_index()
+    content = table.to_csv(index=False, na_rep="NaN" if form == "nan" else "")
+    angles = read_angles([upload(workbook(table, index=False) if form == "xlsx" else content)]).data
+    assert angles.names == ["ALA2:psi", "GLY3:phi", "GLY3:psi", "VAL4:phi", "VAL4:chi1"]
+    np.testing.assert_array_equal(angles.values[:, 4], values[2, :, 2])
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize("form", ["named", "unnamed", "no index", "reset", "xlsx"])
+def test_a_header_of_two_rows(upload, numbered, swapped, form):
+    long = LONG.assign(residue=LONG.residue.str[3:].astype(int)) if numbered else LONG
+    table = long.pivot(index="frame", columns="residue")
+    if swapped:
+        table = table.swaplevel(axis=1).sort_index(axis=1)
+    content = {
+        "named": table.to_csv,
+        "unnamed": table.rename_axis(None).to_csv,
+        "no index": lambda: table.to_csv(index=False),
+        "reset": lambda: table.reset_index().to_csv(index=False),
+        "xlsx": lambda: workbook(table),
+    }[form]()
+    angles = read_angles([upload(content)]).data
+    order = [angles.names.index(name[3:] if numbered else name) for name in WIDE]
+    np.testing.assert_array_equal(angles.values[:, order], ANGLES)
+    assert len(angles.names) == 6
+    assert len(set(angles.residues)) == 3
+
+
+@pytest.mark.parametrize("end", ["", "&\n"])
+def test_series_that_follow_each_other_are_columns(upload, end):
+    text = '@with g0\n@  xaxis label "Frame"\n@  yaxis label ""\n'
+    for j, name in enumerate(WIDE):
+        text += (
+            f'@  s{j} legend "{name}"\n@target G0.S{j}\n@type xy\n' + rows(f"{{i}} {{{j}}}") + end
+        )
+    np.testing.assert_array_equal(read_angles([upload(text)]).data.values, ANGLES)
+    phis = read_angles([upload(text)], columns="phi").data
+    np.testing.assert_array_equal(phis.values, ANGLES[:, ::2])
+    with pytest.raises(InputError, match="same frames"):
+        read_angles([upload(text.replace("\n39 ", "\n40 ", 1))])
+
+
+@pytest.mark.parametrize("more", [{}, {"sim": [1] * 20 + [2] * 20}, {"note": "ok"}])
+def test_a_counter_that_restarts_starts_a_run(upload, more):
+    text = PAIR.assign(frame=np.arange(40) % 20, **more).to_csv(index=False)
+    assert read_angles([upload(text)], begin=5).reading.runs == [15, 15]
+
+
+@pytest.mark.parametrize("table", [LONG, PAIR.assign(frame=range(40))])
+def test_two_systems_are_not_pooled(upload, table):
+    text = pd.concat([table.assign(system="WT"), table.assign(system="G3A")]).to_csv(index=False)
+    with pytest.raises(InputError, match=r"column system changes .*WT.*G3A"):
+        read_angles([upload(text)])
+    assert read_angles([upload(text.replace("system", "run"))]).reading.runs == [40, 40]
+
+
+def test_a_long_table_reports_its_own_columns(upload):
+    text = LONG.assign(replica=1, sasa=2.5).to_csv(index=False)
+    roles = read_angles([upload(text)]).reading.roles
+    assert [roles[name] for name in ("residue", "replica", "sasa")] == ["residue", "run", "other"]
+
+
+def test_refusals_name_their_cure(upload):
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", PAIR.to_csv())
+    with tarfile.open(fileobj=(tarred := io.BytesIO()), mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("a.csv"))
+    names = LONG.assign(residue=LONG.residue.map({"ALA2": "GLY", "GLY3": "GLY", "VAL4": "VAL"}))
+    for content, cure in [
+        (zipped.getvalue(), "Unpack it"),
+        (tarred.getvalue(), "Unpack it"),
+        (names.to_csv(index=False), "add their numbers"),
+        (WIDE.assign(ang=ANGLES[:, 0]).to_csv(index=False), "columns=phi,psi"),
+    ]:
+        with pytest.raises(InputError, match=cure):
+            read_angles([upload(content)])
+
+
+ENERGY = np.arange(40) + 0.5
+SHUFFLED = RNG.permutation(40)
+RUN = Frames.of_file(40, times=2.0 * np.arange(40))
+TWO_RUNS = Frames.join([Frames.of_file(20, "b.xtc"), Frames.of_file(20, "a.xtc")])
+
+
+def energies(upload, columns, kept, frames=RUN, index=False):
+    text = pd.DataFrame(columns | {"dG": ENERGY}).iloc[kept].to_csv(index=index)
+    return read_scores(upload(text), frames, SERIAL)[0]["dG"]
+
+
+@pytest.mark.parametrize("name", ["Pose #", "solution", "run", "Frame No", "snapshot_id"])
+def test_a_shuffled_count_gives_the_order(upload, name):
+    assert (energies(upload, {name: range(1, 41)}, SHUFFLED) == ENERGY).all()
+
+
+def test_pandas_index_gives_the_order_unless_a_named_count_does(upload):
+    assert (energies(upload, {}, SHUFFLED, index=True) == ENERGY).all()
+    table = pd.DataFrame({"pose": range(40), "dG": ENERGY}, SHUFFLED)
+    assert (read_scores(upload(table.to_csv()), RUN, SERIAL)[0]["dG"] == ENERGY).all()
+
+
+@pytest.mark.parametrize("runs", [(0, 1), ("rep9", "rep10"), ("b", "a")])
+@pytest.mark.parametrize("kept", [SHUFFLED, np.arange(40), np.arange(40).reshape(2, -1).T.ravel()])
+def test_run_and_frame_give_the_order(upload, runs, kept):
+    columns = {"replica": np.repeat(runs, 20), "frame": np.arange(40) % 20}
+    assert (energies(upload, columns, kept, TWO_RUNS) == ENERGY).all()
+
+
+def test_other_shuffled_counts_are_refused_unless_they_are_scores(upload):
+    assert (energies(upload, {"rank": SHUFFLED}, range(40)) == ENERGY).all()
+    for columns in (
+        {"attempt": range(40)},
+        {"frame": np.arange(40) % 20},
+        {"pose": range(40), "model": SHUFFLED},
+    ):
+        with pytest.raises(InputError, match="order is in doubt"):
+            energies(upload, columns, SHUFFLED)
+
+
+def test_names_may_be_padded_and_shuffled_ones_are_never_to_be_removed(upload):
+    assert (scores(upload, NAMES, "name", "pose{i:03}") == ENERGY[:7]).all()
+    with pytest.raises(InputError, match="do not match") as caught:
+        scores(upload, NAMES, "name", "lig{i}")
+    assert "remove" not in str(caught.value)
+
+
+@pytest.mark.parametrize("used", [np.arange(20, 40), np.arange(0, 40, 2)])
+@pytest.mark.parametrize(
+    ("name", "step", "first"), [("frame", 1, 0), ("frame", 1, 1), ("time_ps", 2, 0), ("t", 2e-3, 0)]
+)
+def test_scores_of_other_frames_are_refused(upload, used, name, step, first):
+    columns, frames = {name: first + step * np.arange(40)}, RUN.take(used)
+    for kept in used, used[::-1], SHUFFLED:
+        assert (energies(upload, columns, kept, frames) == ENERGY[used]).all()
+    with pytest.raises(InputError, match="Give the rows of those frames"):
+        energies(upload, columns, range(20), frames)
+    assert (energies(upload, {"structure": range(40)}, range(20), frames) == ENERGY[:20]).all()

@@ -239,3 +239,36 @@ def test_damaged_arrays_are_refused_or_whole(upload, form):
         except InputError:
             refused += 1
     assert refused > 10
+
+
+def timed_xtc(path, frames, times):
+    with XTCFile(str(path), "w") as file:
+        for time in times:
+            file.write(frames[time] / 10, 4 * np.eye(3), time, time, 1000)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("times", "used", "runs", "note"),
+    [
+        ([*range(20), *range(12, 30)], range(30), [30], "8 earlier frames"),
+        ([*range(20), *range(15)], [*range(20), *range(15)], [20, 15], "a new run starts"),
+        ([9, 3, 20, 11, 25], [9, 3, 20, 11, 25], [5], ""),
+    ],
+)
+def test_time_that_runs_backwards(intact, positions, tmp_path, times, used, runs, note):
+    read = positions(timed_xtc(tmp_path / "x.xtc", intact[0], times).read_bytes())
+    np.testing.assert_allclose(read.data.positions, intact[0][list(used)], atol=0.006)
+    assert read.reading.runs == runs
+    assert note in "".join(read.reading.notes)
+
+
+@pytest.mark.parametrize(("start", "overlaps"), [(0, False), (12, True), (20, False)])
+def test_files_whose_times_overlap(intact, upload, examples, tmp_path, start, overlaps):
+    files = [
+        upload(timed_xtc(tmp_path / name, intact[0], times))
+        for name, times in [("a.xtc", range(20)), ("b.xtc", range(start, 30))]
+    ]
+    notes = read_coordinates(files, upload(examples / "enkephalin.pdb")).reading.notes
+    assert any("from 12 to 19 ps" in note for note in notes) == overlaps
+    assert any("overlap" in note for note in notes) == overlaps

@@ -310,3 +310,8 @@ def test_a_column_of_a_file(upload):
 def test_files_that_do_not_meet(upload, text, message):
     with pytest.raises(InputError, match=message):
         read_angles([upload(csv(angles()))], weights=upload(text), temperature=300)
+
+
+@pytest.mark.parametrize("columns", [{"0": WEIGHT}, {"": range(N), "0": WEIGHT}])
+def test_the_header_that_pandas_gives_an_unnamed_series(upload, columns):
+    assert_weights(read_angles([upload(csv(angles()))], weights=upload(csv(columns))), WEIGHT)

@@ -66,6 +66,24 @@ def test_clusters_with_labels_and_scores(client):
     assert sum(state["n_frames"] for state in states["states"]) == 400
 
 
+def test_a_data_frames_levels_are_kept(client):
+    index = pd.MultiIndex.from_product(
+        [[1, 2], range(100), ["GLY2", "ALA3"]], names=["replica", "frame", "residue"]
+    )
+    long = pd.DataFrame(ANGLES[:, :2], index, ["phi", "psi"])
+    for table in long, long.unstack(), long.unstack().swaplevel(axis=1):
+        reading = client.entropy(table).input
+        assert sorted(reading["columns"]) == ["ALA3:phi", "ALA3:psi", "GLY2:phi", "GLY2:psi"]
+        assert reading["runs"] == [100, 100]
+
+
+def test_sorted_scores_keep_their_structures(client):
+    energy = pd.Series([5.5, 4.5, 3.5, 2.5, 1.5, 0.5], name="energy").sort_values()
+    for scores in energy, energy.rename_axis("frame"):
+        result = client.cluster(MATRIX, d_max=1, scores=scores)
+        assert result.to_frame()["mean energy"].tolist() == [4.5, 2, 0.5]
+
+
 def test_a_large_array_is_streamed_and_leaves_no_dataset(client, api):
     before, seen = api.get("/v1/datasets").json(), []
     client.progress = lambda stage, share: seen.append((stage, share))

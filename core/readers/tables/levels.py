@@ -13,7 +13,7 @@ _LEVEL = re.compile(r"(?i)res.*|torsion|dihedral|angle|kind|variable")
 
 def two_row_header(grid: Grid, start: int, width: int) -> tuple[list[str], int] | None:
     """Names such as GLY2:phi, and the first row of data, which was thought to be `start`."""
-    for top in range(max(start - 3, 0), min(start, len(grid) - 3)):
+    for top in range(max(start - 3, 0), min(start + 1, len(grid) - 3)):
         upper, lower, third = (_cells(grid, row, width) for row in range(top, top + 3))
         # A third row may name the index, and nothing else.
         names_index = bool(np.isnan(grid.row(top + 2)).all() and third[0] and not third[-1])
@@ -21,7 +21,7 @@ def two_row_header(grid: Grid, start: int, width: int) -> tuple[list[str], int] 
         if first < start or not (pairs := _pairs(upper, lower)):
             continue
         if first > start and not names_index and not _is_product(list(pairs.values())):
-            continue  # the lower row is whole numbers, which may be data
+            continue  # a row is whole numbers, which may be data
         names = []
         for j in range(width):
             if j in pairs:
@@ -41,15 +41,16 @@ def _cells(grid: Grid, row: int, width: int) -> list[str]:
 
 
 def _pairs(upper: list[str], lower: list[str]) -> dict[int, tuple[str, str]]:
-    """The residue and torsion of each column that has both. Empty, unless residues differ."""
+    """The residue and torsion of each column that has both. Empty, if they are no header."""
     pairs, above = {}, ""
     for j, below in enumerate(lower):
         above = upper[j] or above  # a workbook merges the cells of one residue
         for residue, kind in (above, below), (below, above):
             if _RESIDUE.fullmatch(residue) and is_torsion(kind) and not _LEVEL.fullmatch(kind):
                 pairs[j] = residue, kind
-    are_distinct = len(set(pairs.values())) == len(pairs)
-    return pairs if are_distinct and len({each for each, _ in pairs.values()}) > 1 else {}
+    # Where no torsion comes twice, one row names the columns, and the other may be a title.
+    kinds = {kind for _, kind in pairs.values()}
+    return pairs if len(kinds) < len(set(pairs.values())) == len(pairs) else {}
 
 
 def _is_product(pairs: list[tuple[str, str]]) -> bool:
