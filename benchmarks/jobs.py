@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from functools import partial
+from itertools import pairwise
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -28,21 +29,42 @@ def entropy():
             job = partial(_fresh, server.api, "entropy", npy(x), groups="all")
             totals += race(partial(job, estimator="plain"), job, partial(scipy, x))
 
-        rng = np.random.default_rng(4)
-        residues = [on_torus(coil(rng, 10_000, TABLE_1[i][1])) for i in rng.integers(20, size=99)]
-        kinds = ["phi", "psi", "chi1", "chi2", "chi3", "chi4"]
-        names = [
-            f"{kind}:{number}" for number, x in enumerate(residues) for kind in kinds[: x.shape[1]]
-        ]
-        protein = npy(np.rec.fromarrays(np.hstack(residues).T.astype(np.float32), names=names))
-        times = race(
-            partial(_fresh, server.api, "entropy", protein), lambda: [scipy(x) for x in residues]
+        residues, protein = _protein(99)
+        both = (
+            partial(_fresh, server.api, "entropy", protein, coupling=coupling)
+            for coupling in ("none", "auto")
         )
+        summed, coupled, peer = race(*both, lambda: [scipy(x) for x in residues])
+    name = f"99 residues, {sum(x.shape[1] for x in residues)} torsions, 10,000 frames"
     return [
         row("Table 1, `estimator=plain`", totals[0], totals[2], 15),
         row("Table 1, default settings", totals[1], totals[2], 8),
-        row(f"99 residues, {len(names)} torsions, 10,000 frames", *times, 5),
+        row(f"{name}, `coupling=none`", summed, peer, 5),
+        row("The same with couplings and parts, the default", coupled, peer, 1),
     ]
+
+
+def chain_length():
+    with served() as server:
+        _fresh(server.api, "entropy", _protein(60)[1])
+        for count in 30, 100, 300, 1000:
+            job = partial(_fresh, server.api, "entropy", _protein(count)[1])
+            time = min(seconds(job) for _ in range(1 if count > 300 else 2))
+            yield {"Residues": count, "Time (s)": time, "Each (ms)": 1e3 * time / count}
+
+
+def _protein(count):
+    """Each residue's torsions, and a file of them all. Each psi pulls on the next residue's phi."""
+    rng = np.random.default_rng(4)
+    residues = [coil(rng, 10_000, TABLE_1[i][1]) for i in rng.integers(20, size=count)]
+    for before, after in pairwise(residues):
+        after[:, 0] += 0.2 * np.sin(before[:, 1])
+    residues = list(map(on_torus, residues))
+    kinds = ["phi", "psi", "chi1", "chi2", "chi3", "chi4"]
+    names = [
+        f"{kind}:{number}" for number, x in enumerate(residues) for kind in kinds[: x.shape[1]]
+    ]
+    return residues, npy(np.rec.fromarrays(np.hstack(residues).T.astype(np.float32), names=names))
 
 
 def clustering():

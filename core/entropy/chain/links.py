@@ -19,6 +19,8 @@ _CANDIDATES = 96
 """The torsions before a stretch that are on that list."""
 _NEARBY = 12
 """So many torsions before a torsion need less evidence, and are always on the list."""
+_STRONG = 20.0
+"""A chi-squared that chance seldom gives, even among all candidates."""
 _SCREENED = 2048
 """Frames, on which the other candidates are picked."""
 
@@ -53,7 +55,13 @@ def _candidates(sample: Floats, starts: Indices, first: int, last: int) -> Indic
     if first <= _CANDIDATES:
         return np.arange(first)
     products = sample[: starts[first]] @ sample[starts[first] : starts[last]].T
-    scores = np.maximum.reduceat(np.abs(products).max(axis=1), starts[:first])
+    strengths = np.maximum.reduceat(np.abs(products), starts[:first])
+    strengths = np.maximum.reduceat(strengths, starts[first:last] - starts[first], axis=1)
+    # Each torsion's best partner comes before any torsion's second best.
+    ranks = np.argsort(-strengths, axis=0)[:_CANDIDATES]
+    scores = np.full(first, -np.inf)
+    for rank, partners in reversed(list(enumerate(ranks))):
+        scores[partners] = -rank
     scores[-_NEARBY:] = np.inf
     return np.sort(np.argsort(-scores, kind="stable")[:_CANDIDATES])
 
@@ -107,7 +115,7 @@ class _Known:
         bars = np.full(start, FAR_BAR, np.float32)
         bars[self.starts[max(torsion - _NEARBY, 0)] :] = NEAR_BAR
         bars[own] = NEAR_BAR
-        log_ratios, rows, chi_squares = [], [], []
+        choices, rows, chi_squares = [], [], []
         for span, correlations in zip(self.halves.spans, self.correlations, strict=True):
             size = span.stop - span.start
             (of_weights, for_weights), (of_centres, for_centres) = (
@@ -115,11 +123,15 @@ class _Known:
                 for low, high in ((count, 2 * count - 1), (0, count))
             )
             chosen = np.r_[of_weights, of_centres]
+            choices.append((of_weights, of_centres))
             rows.append(chosen[~own[chosen]])
             chi_squares.append(np.r_[for_weights, for_centres][~own[chosen]])
-            if not len(rows[-1]):
-                log_ratios.append(np.zeros(self.x.shape[1], np.float32))
-                continue
+        used, evidence = np.concatenate(rows), np.concatenate(chi_squares)
+        # Weak choices on which the halves do not agree are noise, and not worth a fit.
+        if evidence.max(initial=0) < _STRONG and set(rows[0].tolist()).isdisjoint(rows[1].tolist()):
+            return None
+        log_ratios = []
+        for span, (of_weights, of_centres) in zip(self.halves.spans, choices, strict=True):
             alone = of_weights[own[of_weights]], of_centres[own[of_centres]]
             given_all, given_own = (
                 predict(self.x[torsion], wells, self.features, first, second, span.start, span.stop)
@@ -128,7 +140,6 @@ class _Known:
             log_ratios.append(np.log(given_all / given_own))
         if not (gain := measure(log_ratios, self.halves)):
             return None
-        used, evidence = np.concatenate(rows), np.concatenate(chi_squares)
         errors = np.bincount(blocks, gain.terms, n_blocks)
         return Link(
             int(group),
