@@ -14,6 +14,9 @@ from core.readers.text import blocks
 from core.readers.upload import ZIP_ERRORS, Upload, extract
 from core.work import Work
 
+_LONGEST_HEADER = 1 << 20
+"""Bytes. A record array names all its columns there."""
+
 
 def read_npy(upload: Upload) -> NDArray[Any]:
     """Map a `.npy` file.
@@ -21,7 +24,9 @@ def read_npy(upload: Upload) -> NDArray[Any]:
     Nothing is allocated, whatever its header claims, and nothing unpickled.
     """
     try:
-        array: NDArray[Any] = np.load(upload.path, mmap_mode="r", allow_pickle=False)
+        array: NDArray[Any] = np.load(
+            upload.path, mmap_mode="r", allow_pickle=False, max_header_size=_LONGEST_HEADER
+        )
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
         if "object" in str(error):
             raise upload.error("it holds Python objects. Save an array of numbers.") from error

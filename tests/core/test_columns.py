@@ -420,3 +420,10 @@ def test_scores_of_other_frames_are_refused(upload, used, name, step, first):
     with pytest.raises(InputError, match="Give the rows of those frames"):
         energies(upload, columns, range(20), frames)
     assert (energies(upload, {"structure": range(40)}, range(20), frames) == ENERGY[:20]).all()
+
+
+def test_a_record_array_may_name_thousands_of_columns(upload):
+    names = [f"phi:{number}" for number in range(2000)]
+    values = np.random.default_rng(0).uniform(-180, 180, (2000, 30))
+    np.save(buffer := io.BytesIO(), np.rec.fromarrays(values, names=names))
+    assert read_angles([upload(buffer.getvalue())]).data.names == names

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.entropy.chain.gain import Halves, measure
 from core.entropy.chain.parents import FAR_BAR, NEAR_BAR, memories, select
@@ -15,14 +14,16 @@ from core.work import Work, spans
 
 _STRETCH = 48
 """Torsions that share one list of candidates."""
-_CANDIDATES = 96
-"""The torsions before a stretch that are on that list."""
+_CANDIDATES = 160
+"""The most torsions before a stretch that are on that list."""
+_UNSCREENED = 144
+"""Among so few torsions, all are on it."""
 _NEARBY = 12
 """So many torsions before a torsion need less evidence, and are always on the list."""
 _STRONG = 20.0
 """A chi-squared that chance seldom gives, even among all candidates."""
-_SCREENED = 2048
-"""Frames, on which the other candidates are picked."""
+_SCREENED, _SCREENING_BAR = 2600, 4.0
+"""The other candidates are picked on so many frames, and need so many standard errors there."""
 
 
 class Link(NamedTuple):
@@ -31,13 +32,13 @@ class Link(NamedTuple):
     group: int
     information: float
     overfit: float
-    blocks: NDArray[np.float64]
+    blocks: list[float]
     """What each block of time adds to its error."""
-    partners: Indices
+    partners: list[int]
     """The group of each feature that predicts it."""
-    shares: NDArray[np.float64]
+    shares: list[float]
     """Each feature's part of the information. They add up to 1."""
-    margins: NDArray[np.float64]
+    margins: list[float]
     """By what factor each feature cleared its bar. So many times fewer frames would show it."""
 
 
@@ -52,18 +53,13 @@ def _features(x: Floats, wells: list[Wells]) -> tuple[Floats, Indices]:
 
 def _candidates(sample: Floats, starts: Indices, first: int, last: int) -> Indices:
     """The torsions before a stretch that are nearby, or most correlated with any in it."""
-    if first <= _CANDIDATES:
+    if not sample.size or first <= _NEARBY:
         return np.arange(first)
-    products = sample[: starts[first]] @ sample[starts[first] : starts[last]].T
-    strengths = np.maximum.reduceat(np.abs(products), starts[:first])
-    strengths = np.maximum.reduceat(strengths, starts[first:last] - starts[first], axis=1)
-    # Each torsion's best partner comes before any torsion's second best.
-    ranks = np.argsort(-strengths, axis=0)[:_CANDIDATES]
-    scores = np.full(first, -np.inf)
-    for rank, partners in reversed(list(enumerate(ranks))):
-        scores[partners] = -rank
+    products = sample[starts[first] : starts[last]] @ sample[: starts[first]].T
+    scores = np.maximum.reduceat(np.abs(products).max(axis=0), starts[:first])
     scores[-_NEARBY:] = np.inf
-    return np.sort(np.argsort(-scores, kind="stable")[:_CANDIDATES])
+    best = np.argsort(-scores, kind="stable")[:_CANDIDATES]
+    return np.sort(best[: np.count_nonzero(scores > _SCREENING_BAR * np.sqrt(sample.shape[1]))])
 
 
 def find_links(
@@ -77,7 +73,7 @@ def find_links(
     x, blocks = x.take(halves.order, axis=1), blocks[halves.order]
     wells = work.uncounted.map(find_wells, list(x))
     sample = np.empty((0, 0), np.float32), np.empty(0, np.intp)
-    if len(x) > _CANDIDATES + _STRETCH:
+    if len(x) > _UNSCREENED:
         sample = _features(np.ascontiguousarray(x[:, :: len(frames) // _SCREENED + 1]), wells)
 
     def stretch(span: tuple[int, int], part: Work) -> list[Link]:
@@ -90,7 +86,8 @@ def find_links(
             if link
         ]
 
-    return [link for links in work.each(stretch, spans(len(x), _STRETCH)[::-1]) for link in links]
+    found = work.spread(stretch, spans(len(x), _STRETCH)[::-1], list[Link])
+    return [link for links in found for link in links]
 
 
 class _Known:
@@ -145,8 +142,8 @@ class _Known:
             int(group),
             gain.information,
             gain.overfit,
-            errors,
-            self.groups[used],
-            evidence / evidence.sum(),
-            np.maximum(evidence / bars[used], 1),
+            errors.tolist(),
+            self.groups[used].tolist(),
+            (evidence / evidence.sum()).tolist(),
+            np.maximum(evidence / bars[used], 1).tolist(),
         )

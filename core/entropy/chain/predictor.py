@@ -17,6 +17,8 @@ Doubles = NDArray[np.float64]
 
 _CHUNK = 256
 _ROUNDS = 6
+_ROUGH_FROM = 4000
+"""With so many frames, the first half of the rounds use a third of them."""
 _STRAY = 1e-3
 """The chance of a value anywhere on the circle, so that one outlier cannot rule a fit."""
 _RIDGE = 2.0
@@ -139,7 +141,8 @@ def predict(
         shift_sums = np.zeros((count, len(of_centres) + 2, len(of_centres) + 1))
         squares = np.zeros(count)
         begin, end = (first, last) if done < rounds else (0, n)
-        for start in range(begin, end, _CHUNK):
+        is_rough = done < rounds // 2 and last - first >= _ROUGH_FROM
+        for start in range(begin, end, 3 * _CHUNK if is_rough else _CHUNK):
             size = min(_CHUNK, end - start)
             values, density = x[start:], densities[start:]
             _gather(features, of_weights, start, size, odds_features)

@@ -100,26 +100,35 @@ def chain_rule(
     states = find_states(x, places)
     if len(states) > 1 and not _add_states(chain, x, places, order, states, blocks, work.uncounted):
         states = [np.arange(n)]
-    parts = defaultdict[tuple[int, int], list[tuple[float, Link]]](list)
+    shared = defaultdict[tuple[int, int], list[tuple[float, Link]]](list)
     for members in states:
         population = len(members) / n
         for link in find_links(x, places, members, blocks, work.part(population)):
-            for place, share, margin in zip(link.partners, link.shares, link.margins, strict=True):
-                # Each of the two groups gets half, so the order of the chain hardly matters.
-                first, second = sorted((order[link.group], order[place]))
-                parts[first, second].append((population * share, link))
-                shown = margin * np.array(FRACTIONS) >= 1
-                chain.history[[first, second]] += population * share * link.information / 2 * shown
-    for pair, found in sorted(parts.items()):
+            for partner, share in _add_link(chain, link, population, order).items():
+                first, second = sorted((order[link.group], partner))
+                shared[first, second].append((share, link))
+    for pair, found in sorted(shared.items()):
         information = sum(share * link.information for share, link in found)
         overfit = sum(share * link.overfit for share, link in found)
         errors = np.array([share for share, _ in found]) @ [link.blocks for _, link in found]
         chain.blocks[list(pair)] += errors / 2
         chain.overfit[list(pair)] += overfit / 2
-        chain.pairs[pair] = Value(
-            information, errors.tolist(), _doubt(information, overfit, 0) ** 2
-        )
+        variance = _doubt(information, overfit, 0) ** 2
+        chain.pairs[pair] = Value(information, errors.tolist(), variance)
     return chain
+
+
+def _add_link(chain: Chain, link: Link, population: float, order: list[int]) -> dict[int, float]:
+    """Add a link's information, and give each partner's share in it.
+
+    Half goes to the torsion's group and half to its partners, so the chain's order hardly matters.
+    """
+    partners, shares = np.take(order, link.partners), population * np.array(link.shares)
+    is_shown = np.outer(link.margins, FRACTIONS) >= 1
+    halves = np.where(is_shown, shares[:, None] * link.information / 2, 0)
+    chain.history[order[link.group]] += halves.sum(axis=0)
+    np.add.at(chain.history, partners, halves)
+    return {each: float(shares[partners == each].sum()) for each in set(partners.tolist())}
 
 
 def _add_states(
