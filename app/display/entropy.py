@@ -68,6 +68,8 @@ def _estimator(result: Result) -> str:
     weighted = ""
     if result.input.weights:
         weighted = " Frames were reweighted, by sampling them in proportion to their weights."
+        if kelvin := result.input.weights.temperature:
+            weighted += f" These were exp(bias/kT) at {kelvin:g} K."
     if result.options["estimator"] == "plain":
         return f"{start}, at k = {result.options['k']} and without correction.{weighted}"
     return (
@@ -152,6 +154,10 @@ def show_entropy(result: EntropyResult, _: int | None) -> Display:
     display.tables.append(
         Table(
             title="Groups",
+            caption=(
+                "Each group alone, before couplings. Extrapolated is pdb2entropy's estimate, "
+                "for comparison."
+            ),
             columns=[
                 "Group",
                 "Columns",
@@ -189,6 +195,10 @@ def show_entropy(result: EntropyResult, _: int | None) -> Display:
             rows=rows,
         )
         table.caption = f"The mixing term is {states.mixing:.3f} R."
+        if states.within is not None:
+            table.caption += f" The mean within the states is {states.within:.3f} R."
+        if result.input.weights:
+            table.caption += " Populations are weighted."
         display.tables.insert(0, table)
     return display
 

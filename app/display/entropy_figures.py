@@ -87,7 +87,7 @@ def draw_distributions(found: Distributions, unit: str) -> list[Figure]:
             zip(found.ranges[:_MOST_CHOICES], found.counts, strict=False)
         )
     ]
-    caption = "From at most 20,000 evenly spaced frames."
+    caption = "From at most 20,000 frames, evenly spaced or in proportion to their weights."
     figures = [
         figure(
             "Histogram",

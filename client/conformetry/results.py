@@ -168,7 +168,9 @@ class EntropyResult(Result, Estimate):
             totals += [{"part": "couplings", "entropy": self.coupling["correction"]}]
             tables.append(Table("The total", totals))
         if self.parts:
-            parts = [{"torsions": name, **part} for name, part in self.parts.items()]
+            parts = [
+                {"torsions": name, **part} for name, part in self.parts.items() if part["stderr"]
+            ]
             tables.append(Table("Parts, each given those before it", parts))
         if self.states:
             split = {name: self.states[name] for name in ("within", "mixing", "total")}

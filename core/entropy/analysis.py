@@ -57,7 +57,7 @@ class Analysis:
         alone = combine((1, self.estimates[member].value) for member in members)
         if self.chain:
             information = self.chain.information(list(members))
-            return combine([(1, alone), (-1, information)]), -information.entropy
+            return combine([(1, alone), (-1, information)]), 0 - information.entropy
         factors: dict[int, float] = Counter(members)  # type: ignore[assignment]
         joints, shared = [], 0.0
         for edge in self.counted:

@@ -99,7 +99,9 @@ class Link(BaseModel):
     second: int
     mutual_information: float
     stderr: float
-    significant: bool = Field(True, description="Only a link that stands out from noise counts.")
+    significant: bool = Field(
+        True, description="Whether it counts. With the chain rule, every listed link does."
+    )
 
 
 class Couplings(BaseModel):

@@ -16,7 +16,7 @@ from core.entropy.results import Couplings, Link, Share, State, States, Study
 from core.entropy.reweighting import effective_frames, uneven
 from core.entropy.value import Estimate
 from core.entropy.verdict import group, total
-from core.errors import InputError
+from core.errors import InputError, listing
 from core.model.angles import Angles
 from core.work import Work
 
@@ -174,6 +174,10 @@ def by_state(
     combined = None if within is None else within + mixing
     report = States(states=states, within=within, mixing=mixing, total=combined)
     notes = notes if len(known) < len(states) else []
+    if weightless := [
+        names[each] for each in np.flatnonzero((counts > 0) & (masses == 0)).tolist()
+    ]:
+        notes.append(f"These states have the weight 0, and are left out: {listing(weightless)}.")
     if counts.sum() < len(labels):
         notes.append(
             f"The states rest on the {counts.sum():,} of {len(labels):,} frames that have a label."

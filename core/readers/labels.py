@@ -8,8 +8,10 @@ from core.errors import listing
 from core.model.arrays import Indices
 from core.model.frames import Frames
 from core.model.names import is_counter, plain
+from core.readers.formats import identify
 from core.readers.joining import join_rows
 from core.readers.scores import read_columns
+from core.readers.tables.grid import read_text
 from core.readers.tables.table import Table
 from core.readers.upload import Upload
 from core.work import Work
@@ -19,7 +21,7 @@ def read_labels(
     upload: Upload, frames: Frames, d_max: float | None, work: Work
 ) -> tuple[Indices, list[str]]:
     """Each frame's state, or -1 where the clustering left it out, and the states' names."""
-    table = read_columns(upload, work)
+    table = _with_named_states(upload, work) or read_columns(upload, work)
     names = [plain(table.name(j)) for j in range(table.values.shape[1])]
     choices = [j for j, name in enumerate(names) if name.startswith(("cluster", "state"))]
     choices = choices or [j for j, name in enumerate(names) if not is_counter(name)][-1:]
@@ -38,6 +40,20 @@ def read_labels(
     if names[:2] == ["structure", "frame"]:
         return _by_frame(upload, labels, _labelled_frames(table, names, frames), frames), states
     return labels[join_rows(table, replace(frames, labels=None))[0]], states
+
+
+def _with_named_states(upload: Upload, work: Work) -> Table | None:
+    """A table whose column `state` holds words, which elsewhere would be titles or footers."""
+    if identify(upload) != "text" or len(grid := read_text(upload, work)) < 2:
+        return None
+    names, width = grid.text(0), int(grid.widths[0])
+    states = [j for j, name in enumerate(names) if plain(name).startswith(("cluster", "state"))]
+    if not states or (np.asarray(grid.widths) != width).any():
+        return None
+    values = np.asarray(grid.cells).reshape(-1, width)[1:]
+    if not np.isnan(values[:, states]).all():
+        return None
+    return Table(upload, "text", values, names, grid.words, np.asarray(grid.lines[1:]))
 
 
 def _labelled_frames(table: Table, names: list[str], frames: Frames) -> np.ndarray:

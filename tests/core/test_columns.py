@@ -427,3 +427,11 @@ def test_a_record_array_may_name_thousands_of_columns(upload):
     values = np.random.default_rng(0).uniform(-180, 180, (2000, 30))
     np.save(buffer := io.BytesIO(), np.rec.fromarrays(values, names=names))
     assert read_angles([upload(buffer.getvalue())]).data.names == names
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_states_may_be_words(upload, index):
+    words = ["cis", "trans", "trans", "min", "cis", "end"]
+    text = pd.DataFrame({"state": words}).to_csv(index=index)
+    labels, names = read_labels(upload(text), Frames.of_file(6), None, SERIAL)
+    assert [names[label] for label in labels] == words

@@ -72,7 +72,7 @@ def test_each_state_has_its_own_weights(client, opes):
 
 def test_json(api, client, opes):
     def weights(**body):
-        body = {"data": ANGLES.tolist(), **body}
+        body = {"data": ANGLES.tolist(), "k": 2, **body}
         job = api.post("/v1/entropy", json=body, headers={"Prefer": "wait=120"}).json()
         return job["result"]["input"]["weights"]
 
@@ -96,10 +96,12 @@ def test_the_command(server, opes, tmp_path):
             text=True,
         )
 
-    done = run("entropy a.csv --weights COLVAR --weights opes.bias --temperature 300 --json")
+    done = run("entropy a.csv --weights COLVAR --weights opes.bias --temperature 300 --k 2 --json")
     found = json.loads(done.stdout)["input"]["weights"]
     assert (found["columns"], found["frames_left_out"]) == (["opes.bias"], 31)
     assert "weights=none" in run("entropy COLVAR").stderr
     assert "not reweighted" in run("entropy COLVAR --weights none").stdout
-    both = run("compare a.csv a.csv --weights COLVAR --weights COLVAR --temperature 300 --json")
+    both = run(
+        "compare a.csv a.csv --weights COLVAR --weights COLVAR --temperature 300 --k 2 --json"
+    )
     assert json.loads(both.stdout)["other_input"]["weights"]["joined_by"] == "time"

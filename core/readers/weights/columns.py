@@ -143,9 +143,6 @@ def _biases(sheet: Sheet, rows: Indices) -> list[int]:
     """The bias that gives weights, with the walls and restraints that acted beside it."""
     table = sheet.table
     names = {j: table.name(j).lower() for j in distinct_biases(sheet, rows)}
-    if table.format != "plumed":
-        # A table that was made from a COLVAR keeps PLUMED's names. A bare `bias` could be anything.
-        names = {j: name for j, name in names.items() if "." in name or name == "rbias"}
     if not names:
         return []
 
