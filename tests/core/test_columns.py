@@ -13,6 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from core.api import read_angles, read_scores, read_subject
 from core.errors import InputError
 from core.model.frames import Frames
+from core.readers.labels import read_labels
 from core.work import SERIAL
 
 RNG = np.random.default_rng(1)
