@@ -26,6 +26,8 @@ _WORTH_THREADS = 10_000
 """Values. With fewer, threads mostly wait for the interpreter."""
 _BYTES_PER_VALUE = 80
 """For each value of a group that is being searched."""
+_BYTES_HELD, _BYTES_WITH_CHAIN = 8, 20
+"""For each value of all groups. The chain rule keeps copies of its own."""
 
 
 @dataclass
@@ -45,11 +47,9 @@ class Analysis:
     @property
     def counted(self) -> Sequence[Edge]:
         """The couplings that lower the total."""
-        return (
-            self.tree
-            if self.coupling == "mist"
-            else [edge for edge in self.edges if edge.significant]
-        )
+        if self.coupling == "mist":
+            return self.tree
+        return [edge for edge in self.edges if edge.significant]
 
     def share(self, members: Sequence[int]) -> tuple[Value, float]:
         """The entropy of some groups less half of each of their couplings, and that part alone."""
@@ -57,6 +57,7 @@ class Analysis:
         alone = combine((1, self.estimates[member].value) for member in members)
         if self.chain:
             information = self.chain.information(list(members))
+            # Subtracting from 0 gives 0.0 where negating would print as -0.0.
             return combine([(1, alone), (-1, information)]), 0 - information.entropy
         factors: dict[int, float] = Counter(members)  # type: ignore[assignment]
         joints, shared = [], 0.0
@@ -130,9 +131,8 @@ def analyse(angles: Angles, plan: Plan, work: Work, *, history: bool = True) -> 
         work = replace(work, threads=1)
     widest = max(map(len, members)) * (2 if in_pairs else 1)
     searched = min(work.threads, len(groups)) * widest
-    memory = (20 if coupling == "auto" else 8) * angles.values.size + _BYTES_PER_VALUE * n * (
-        searched + 1
-    )
+    held = _BYTES_WITH_CHAIN if coupling == "auto" else _BYTES_HELD
+    memory = held * angles.values.size + _BYTES_PER_VALUE * n * (searched + 1)
     work.limits.check("max_memory", memory, "The job needs", "Try a larger `stride`.")
     points, weights, log_scales, notes = _prepare(angles, plan, work.uncounted)
     space = Space(plan.algorithm, cut=plan.estimator == "auto")
@@ -164,10 +164,8 @@ def analyse(angles: Angles, plan: Plan, work: Work, *, history: bool = True) -> 
     chain = None
     if coupling == "auto":
         chain = chain_rule(points, *in_sequence(angles, members), weights, joining)
-        edges, n_pairs = (
-            [Edge(*pair, shared, None) for pair, shared in chain.pairs.items()],
-            comb(len(groups), 2),
-        )
+        edges = [Edge(*pair, shared, None) for pair, shared in chain.pairs.items()]
+        n_pairs = comb(len(groups), 2)
     else:
         edges, n_pairs = list(filter(None, joining.spread(two, pairs, Edge | None))), len(pairs)
 
